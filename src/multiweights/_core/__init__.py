@@ -1,0 +1,5 @@
+"""What every job shares: compilation, validation, errors, solver bookkeeping and threads."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Files: tables, arrays, game and LP formats, and saved state."""
