@@ -1,0 +1,1 @@
+"""Update rules. Each file holds the settings, update and bound of one rule."""
