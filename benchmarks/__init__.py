@@ -1,0 +1,1 @@
+"""Speed against peers, through the public API and with answers checked."""

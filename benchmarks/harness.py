@@ -1,0 +1,73 @@
+"""Timing, memory and printing for all suites."""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+geometric_mean = statistics.geometric_mean
+
+
+def timed(work, repeats=5, budget=2.0):
+    """Return the best time of ``work()`` and its result. Repeats stop after ``budget`` seconds."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        began = perf_counter()
+        result = work()
+        times.append(perf_counter() - began)
+    return min(times), result
+
+
+_MEMORY_PROBE = """
+def _kilobytes(field):
+    return int(next(l for l in open("/proc/self/status") if l.startswith(field)).split()[1])
+{setup}
+open("/proc/self/clear_refs", "w").write("5")
+_before = _kilobytes("VmRSS")
+{work}
+print(1024 * (_kilobytes("VmHWM") - _before))
+"""
+
+
+def extra_memory(setup, work):
+    """Peak bytes that the code ``work`` adds, after ``setup``, in a new process. Linux only."""
+    program = _MEMORY_PROBE.format(setup=setup, work=work)
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
+    return int(output.split()[-1])
+
+
+def print_header(*titles):
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def print_row(*cells):
+    """Print a row of a Markdown table as soon as it is known."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def duration(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def ratio(times):
+    return f"{times:,.0f}x" if times >= 10 else f"{times:.2g}x"
+
+
+def megabytes(size):
+    return f"{size / 1e6:,.0f} MB"
+
+
+def describe_machine():
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba"))
+    python = platform.python_version()
+    return f"{os.cpu_count()} cores, {platform.machine()}, Python {python}, {libraries}"

@@ -1,0 +1,1 @@
+"""One module for each suite. Each lists its functions in ``SECTIONS``."""

@@ -1,0 +1,93 @@
+"""All that commands print. Users' text passes through ``printable`` and is never markup."""
+
+import json
+import logging
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.cells import cell_len
+
+from multiweights._core.text import printable
+
+
+def say(*lines: str) -> None:
+    """Print lines of the summary."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns: numbers to the right with six digits, text to the left."""
+    body = list(rows)
+    cells = [list(header), *([_cell(value) for value in row] for row in body)]
+    columns = range(len(header))
+    widths = [max(cell_len(row[j]) for row in cells) for j in columns]
+    numeric = [any(isinstance(row[j], int | float) for row in body) for j in columns]
+    for row in cells:
+        gaps = [" " * (widths[j] - cell_len(row[j])) for j in columns]
+        padded = (gaps[j] + row[j] if numeric[j] else row[j] + gaps[j] for j in columns)
+        say("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    return "" if value is None else printable(value)
+
+
+def say_json(document: Mapping[str, Any]) -> None:
+    """Print one JSON document. Arrays become lists, and numbers that are not finite null."""
+    print(json.dumps(_plain(document), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def complain(problem: object) -> None:
+    """Print the one message of a failed command."""
+    print(f"multiweights: {printable(problem)}", file=sys.stderr)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows a line of progress, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda text: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(title)) as status:
+        yield lambda text: status.update(Text(f"{title}: {printable(text)}"))
+
+
+class _CompileNotice(logging.Handler):
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling for this machine; later runs start faster.", file=sys.stderr)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Explain the first run's wait, once."""
+    log, notice = logging.getLogger("multiweights.compile"), _CompileNotice()
+    log.setLevel(logging.INFO)
+    log.addHandler(notice)
+    try:
+        yield
+    finally:
+        log.removeHandler(notice)
