@@ -1,32 +1,204 @@
 """The table reader and writer that all commands share."""
 
-import sys
-from collections.abc import Sequence
+import gzip
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
+from multiweights._core.errors import InputError
+from multiweights._core.text import listing
 from multiweights.io.atomic import FilePath, replacing
+from multiweights.io.column_types import tidy_text, with_numbers, with_tidy_text, with_times
+from multiweights.io.columns import find_column
+from multiweights.io.delimited import Delimited
+from multiweights.io.formulas import guarded
+from multiweights.io.grid import Grid, empty_rows
+from multiweights.io.header import INDEX, distinct_names, find_header, is_unnamed
+from multiweights.io.matrices import Matrix, matrix_from_grid, matrix_from_table
+from multiweights.io.parquet import read_parquet
+from multiweights.io.sources import Source, read_source
 from multiweights.io.table_format import TableFormat
+from multiweights.io.totals import labelled_totals, settle_totals, summed_totals
+
+_PARQUET = b"PAR1"
+_WORKBOOK = b"PK\x03\x04"
 
 
 def read_table(
-    source: FilePath, *, needs: Sequence[str] = (), table_format: TableFormat | None = None
+    source: FilePath,
+    *,
+    needs: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    table_format: TableFormat | None = None,
 ) -> pl.DataFrame:
-    """Read a CSV or Parquet file, or standard input if ``source`` is ``-``."""
-    data = sys.stdin.buffer.read() if str(source) == "-" else Path(source).read_bytes()
-    if data.startswith(b"PAR1"):
-        return pl.read_parquet(data)
-    decimal_comma = table_format is not None and table_format.decimal == ","
-    return pl.read_csv(
-        data, infer_schema_length=None, try_parse_dates=True, decimal_comma=decimal_comma
-    )
+    """Read a table from CSV, Parquet or ``.xlsx``, as people save them.
+
+    Parameters
+    ----------
+    source
+        A path, or ``-`` for standard input. The contents tell the format; gzip is unpacked.
+    needs
+        Columns that must be there, in any letter case. The header is the row that holds them.
+    labels
+        Columns that stay text as written, if they are there.
+    table_format
+        What settles an ambiguous file. Without it, such a file is refused.
+
+    Returns
+    -------
+    polars.DataFrame
+        The rows in the file's order. A column is numeric, Date, Datetime or Boolean if all its
+        values are, and otherwise text. A saved index is named ``index``, unless it only counts
+        the rows and is dropped.
+    """
+    table_format = table_format or TableFormat()
+    with _reading(source) as contents:
+        if contents.data.startswith(_PARQUET):
+            return _from_parquet(contents, needs, labels, table_format)
+        return _from_grid(_open_grid(contents, needs, table_format), needs, labels, table_format)
+
+
+def read_matrix(source: FilePath, table_format: TableFormat | None = None) -> Matrix:
+    """Read a table of finite numbers or fractions, with labels on either side, both or none."""
+    table_format = table_format or TableFormat()
+    with _reading(source) as contents:
+        if contents.data.startswith(_PARQUET):
+            return matrix_from_table(_from_parquet(contents, (), (), table_format), table_format)
+        return matrix_from_grid(_open_grid(contents, (), table_format), table_format)
 
 
 def write_table(table: pl.DataFrame, path: FilePath) -> None:
-    """Write Parquet if the name ends in ``.parquet``, and CSV otherwise, atomically."""
+    """Write atomically: Parquet if the name ends in ``.parquet``, and otherwise CSV.
+
+    ``.tsv`` has tabs, and ``.gz`` is compressed. No text opens as a spreadsheet formula.
+    """
+    name = Path(path).name.lower()
+    if name.endswith((".xlsx", ".xls", ".ods")):
+        raise InputError(f"cannot write {path}: name a .csv file, which spreadsheets open too")
     with replacing(path) as file:
-        if Path(path).suffix.lower() == ".parquet":
+        if name.endswith((".parquet", ".pq")):
             table.write_parquet(file)
+            return
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        if name.endswith(".gz"):
+            text = _guarded_table(table).write_csv(separator=separator)
+            file.write(gzip.compress(text.encode(), compresslevel=4, mtime=0))
         else:
-            table.write_csv(file)
+            _guarded_table(table).write_csv(file, separator=separator)
+
+
+def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
+    names = guarded(pl.Series(table.columns, dtype=pl.String))
+    is_text = (pl.String, pl.Categorical, pl.Enum)
+    return pl.DataFrame(
+        (guarded(column.cast(pl.String)) if column.dtype in is_text else column).alias(name)
+        for column, name in zip(table, names, strict=True)
+    )
+
+
+@contextmanager
+def _reading(source: FilePath) -> Iterator[Source]:
+    """Yield a file's contents, and put its name to any complaint about them."""
+    contents = read_source(source)
+    try:
+        yield contents
+    except InputError as error:
+        if str(error).startswith(f"{contents.name} "):
+            raise
+        raise InputError(f"{contents.name}: {error}") from None
+
+
+def _open_grid(contents: Source, needs: Sequence[str], table_format: TableFormat) -> Grid:
+    grid: Grid
+    if contents.data.startswith(_WORKBOOK):
+        from multiweights.io.workbooks import open_sheet
+
+        grid = open_sheet(contents, needs, table_format.sheet)
+    else:
+        grid = Delimited(contents, table_format.separator)
+    if not grid.top:
+        raise InputError(f"{contents.name} is empty")
+    return grid
+
+
+def _from_grid(
+    grid: Grid, needs: Sequence[str], labels: Sequence[str], table_format: TableFormat
+) -> pl.DataFrame:
+    row = find_header(grid.top, needs)
+    header = tidy_text(pl.Series(grid.top[row])).fill_null("").to_list()
+    _check_needs([name for name in header if name] + [INDEX] * ("" in header), needs)
+    label_names = _present(header, labels)
+    as_text = {j for j, name in enumerate(header) if name in label_names}
+    cells = grid.cells(row + 1, as_text, table_format.decimal)
+    if (empty := empty_rows(cells)).any():
+        cells = cells.filter(~empty)
+    cells = settle_totals(cells, labelled_totals(cells), table_format.totals)
+    table, indexes = _named(cells, header, table_format)
+    table = with_numbers(table, label_names, table_format.decimal, grid.separator)
+    table = settle_totals(table, summed_totals(table), table_format.totals)
+    table = with_tidy_text(with_times(table, label_names, table_format.day_first), label_names)
+    return _without_row_counts(table, indexes, needs)
+
+
+def _from_parquet(
+    contents: Source, needs: Sequence[str], labels: Sequence[str], table_format: TableFormat
+) -> pl.DataFrame:
+    cells = read_parquet(contents)
+    table, indexes = _named(cells, [name.strip() for name in cells.columns], table_format)
+    _check_needs(table.columns, needs)
+    label_names = _present(table.columns, labels)
+    table = table.with_columns(table[name].cast(pl.String) for name in label_names)
+    table = with_times(table, label_names, table_format.day_first)
+    return _without_row_counts(table, indexes, needs)
+
+
+def _check_needs(columns: Sequence[str], needs: Sequence[str]) -> None:
+    if absent := [name for name in needs if find_column(columns, name) is None]:
+        raise InputError(
+            f"no column is named {listing(absent)}; the columns are {listing(columns)}"
+        )
+
+
+def _present(columns: Sequence[str], names: Sequence[str]) -> set[str]:
+    return {column for name in names if (column := find_column(columns, name))}
+
+
+def _named(
+    cells: pl.DataFrame, header: Sequence[str], table_format: TableFormat
+) -> tuple[pl.DataFrame, list[str]]:
+    """Name the columns, without those that have neither name nor values; list the indexes."""
+    columns = cells.get_columns()
+    columns += [pl.Series(dtype=pl.String).extend_constant(None, cells.height)] * (
+        len(header) - cells.width
+    )
+    kept: list[tuple[str, pl.Series]] = []
+    for j, column in enumerate(columns):
+        name = header[j] if j < len(header) else ""
+        if not is_unnamed(name):
+            kept.append((name, column))
+        elif len(rows := (~empty_rows(column.to_frame())).arg_true()):
+            if not name and any(earlier for earlier, _ in kept):
+                raise InputError(
+                    f"data row {rows[0] + 1} has {str(column[rows[0]])[:60]!r} in column {j + 1}, "
+                    "which has no name; name the column, or quote values that hold the separator"
+                )
+            kept.append(("", column))
+    names = distinct_names([name for name, _ in kept], table_format.repeated_names)
+    named = [(new, old, column) for new, (old, column) in zip(names, kept, strict=True) if new]
+    table = pl.DataFrame([column.alias(new) for new, _, column in named])
+    return table, [new for new, old, _ in named if not old]
+
+
+def _without_row_counts(
+    table: pl.DataFrame, indexes: Sequence[str], needs: Sequence[str]
+) -> pl.DataFrame:
+    def counts_rows(column: pl.Series) -> bool:
+        return column.dtype.is_integer() and any(
+            column.eq_missing(pl.int_range(first, first + len(column), eager=True)).all()
+            for first in (0, 1)
+        )
+
+    needed = _present(table.columns, needs)
+    return table.drop(name for name in indexes if name not in needed and counts_rows(table[name]))

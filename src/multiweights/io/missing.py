@@ -1,0 +1,18 @@
+"""The ways in which people and programs write that a value is missing."""
+
+import polars as pl
+
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaT", "NULL", "Null", "null"}
+    | {"NaN", "NAN", "nan", "-nan", "\\N", "#N/A", "#n/a", "#NA", "#NV", "#DIV/0!", "#NAME?"}
+    | {"#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+)
+# Among words these may be values. Among numbers or dates they cannot.
+PLACEHOLDERS = MISSING | {"-", "--", "\u2013", "\u2014", ".", "..", "na", "None", "none", "missing"}
+
+
+def without(text: pl.Series, markers: frozenset[str] = PLACEHOLDERS) -> pl.Series:
+    """Trim each value, and make the markers null."""
+    value = pl.first().str.strip_chars()
+    kept = pl.when(~value.is_in(list(markers))).then(value)
+    return text.to_frame().select(kept).to_series().alias(text.name)
