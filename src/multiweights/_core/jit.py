@@ -18,6 +18,7 @@ from numba.extending import register_jitable
 
 from multiweights._core.arrays import ArraySpec
 from multiweights._core.fingerprint import fingerprint
+from multiweights._core.linking import LinkOnlyCompiler
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,7 +46,11 @@ def jitable(function: Any = None, /, *, fastmath: Collection[str] = ()) -> Any:
                 # Closures of one factory would otherwise share a symbol in cached machine code.
                 function.__qualname__ += f"_{fingerprint(function)}"
             register_jitable(
-                fastmath=set(fastmath) or False, error_model="numpy", forceinline=True
+                fastmath=set(fastmath) or False,
+                error_model="numpy",
+                forceinline=True,
+                no_cfunc_wrapper=True,
+                pipeline_class=LinkOnlyCompiler,
             )(function)
             function._is_jitable = True
         return function
