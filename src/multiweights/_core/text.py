@@ -1,7 +1,10 @@
 """Users' text in our messages."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+from rich.cells import cell_len
 
 
 def printable(text: object) -> str:
@@ -22,3 +25,24 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> str:
     nearest = get_close_matches(str(name), known, n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return f"unknown {what} {name!r}{hint}; choose from {listing(known)}"
+
+
+def table_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Align columns: numbers to the right with six digits, text to the left."""
+    body = list(rows)
+    cells = [list(header), *([cell_text(value) for value in row] for row in body)]
+    columns = range(len(header))
+    widths = [max(cell_len(row[j]) for row in cells) for j in columns]
+    numeric = [any(isinstance(row[j], int | float) for row in body) for j in columns]
+    lines = []
+    for row in cells:
+        gaps = [" " * (widths[j] - cell_len(row[j])) for j in columns]
+        padded = (gaps[j] + row[j] if numeric[j] else row[j] + gaps[j] for j in columns)
+        lines.append("  ".join(padded).rstrip())
+    return lines
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    return "" if value is None else printable(value)

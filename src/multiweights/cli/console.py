@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rich.cells import cell_len
-
-from multiweights._core.text import printable
+from multiweights._core.text import printable, table_lines
 
 
 def say(*lines: str) -> None:
@@ -21,22 +19,8 @@ def say(*lines: str) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns: numbers to the right with six digits, text to the left."""
-    body = list(rows)
-    cells = [list(header), *([_cell(value) for value in row] for row in body)]
-    columns = range(len(header))
-    widths = [max(cell_len(row[j]) for row in cells) for j in columns]
-    numeric = [any(isinstance(row[j], int | float) for row in body) for j in columns]
-    for row in cells:
-        gaps = [" " * (widths[j] - cell_len(row[j])) for j in columns]
-        padded = (gaps[j] + row[j] if numeric[j] else row[j] + gaps[j] for j in columns)
-        say("  ".join(padded).rstrip())
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}"
-    return "" if value is None else printable(value)
+    """Print aligned columns."""
+    say(*table_lines(header, rows))
 
 
 def say_json(document: Mapping[str, Any]) -> None:

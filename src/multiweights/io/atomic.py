@@ -19,7 +19,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             yield file
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -45,3 +45,19 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def new_folder(path: FilePath) -> Iterator[Path]:
+    """Yield a place for a folder, which appears at ``path`` only if the block completes."""
+    target = Path(path).resolve()
+    draft = _draft_beside(target)
+    try:
+        yield draft
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")

@@ -1,0 +1,234 @@
+"""``combine`` and ``Combiner`` against river's ``EWARegressor``, and accuracy against opera."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from river import base, ensemble
+
+import multiweights as mw
+from benchmarks.harness import (
+    DATA,
+    ROOT,
+    duration,
+    extra_memory,
+    geometric_mean,
+    megabytes,
+    print_header,
+    print_row,
+    ratio,
+    timed,
+)
+
+RULES = {"ML-Poly": "mlpoly", "default": None}
+
+
+class Column(base.Regressor):
+    """An expert whose forecast is already in the row."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def learn_one(self, x, y):
+        pass
+
+    def predict_one(self, x):
+        return x[self.name]
+
+
+def make_table(n_rows, n_experts, n_series=1, seed=0):
+    """Experts of uneven bias and noise around a random walk."""
+    rng = np.random.default_rng(seed)
+    y = rng.normal(0, 0.1, (n_series, n_rows)).cumsum(axis=1).ravel()
+    columns = {"ds": np.tile(np.arange(n_rows), n_series), "y": y}
+    for i in range(n_experts):
+        columns[f"m{i}"] = y + rng.normal(rng.normal(0, 0.3), rng.uniform(0.2, 1), len(y))
+    table = pl.DataFrame(columns)
+    if n_series == 1:
+        return table
+    names = pl.Series("unique_id", [f"series-{i}" for i in range(n_series)])
+    return table.with_columns(names.gather(np.repeat(np.arange(n_series), n_rows)))
+
+
+def stream_of(table):
+    return table.select("^m.*$").to_dicts(), table["y"].to_list()
+
+
+def new_peer(names):
+    return ensemble.EWARegressor([Column(name) for name in names], learning_rate=0.05)
+
+
+def peer_seconds(table):
+    """river's quickest way through rows that are already dictionaries."""
+    rows, outcomes = stream_of(table)
+
+    def run():
+        step = new_peer(rows[0]).learn_predict_one
+        return [step(row, outcome) for row, outcome in zip(rows, outcomes, strict=True)]
+
+    return timed(run, repeats=3)[0]
+
+
+def check(table, forecast):
+    """The blend must beat every expert."""
+    errors = table.select(((pl.col("^m.*$") - pl.col("y")) ** 2).mean())
+    assert np.mean((forecast - table["y"].to_numpy()) ** 2) < errors.to_numpy().min()
+
+
+def compare(title, table, peer):
+    frames = table, table.to_pandas().copy(), table.to_arrow()
+    for name, rule in RULES.items():
+        mw.combine(table.head(3), rule=rule)
+        cells = []
+        for frame in frames:
+            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast)  # noqa: B023
+            check(table, forecast)
+            cells.append(f"{duration(seconds)} ({ratio(peer / seconds)})")
+        print_row(title, name, duration(peer), *cells)
+
+
+def one_series():
+    print_header("rows x experts", "rule", "river", "polars", "pandas", "Arrow")
+    for n_rows, n_experts in ((1000, 10), (100_000, 10), (1_000_000, 10), (10_000, 1000)):
+        table = make_table(n_rows, n_experts)
+        sample = min(n_rows, 1_000_000 // n_experts)
+        compare(
+            f"{n_rows:,} x {n_experts:,}", table, peer_seconds(table.head(sample)) * n_rows / sample
+        )
+
+
+def panels():
+    print_header("series x 500 x 10", "rule", "river", "polars", "pandas", "Arrow")
+    for n_series in (1000, 10_000):
+        table = make_table(500, 10, n_series)
+        peer = sum(peer_seconds(table.slice(500 * i, 500)) for i in range(200)) * n_series / 200
+        compare(f"{n_series:,}", table, peer)
+    compare("10,000, sorted by time", table.sort("ds", maintain_order=True), peer)
+
+
+def live():
+    rows, outcomes = stream_of(table := make_table(20_000, 10))
+    days = pd.date_range("2000-01-01", periods=len(rows)).strftime("%Y-%m-%d").tolist()
+
+    def peer():
+        model = new_peer(rows[0])
+        for row, outcome in zip(rows, outcomes, strict=True):
+            model.predict_one(row)
+            model.learn_one(row, outcome)
+
+    def ours(rule, keys, series):
+        combiner, forecasts = mw.Combiner(rule=rule), []
+        for key, row, outcome in zip(keys, rows, outcomes, strict=True):
+            forecasts.append(combiner.predict(row, key, series=series))
+            combiner.observe(key, outcome, series=series)
+        return forecasts
+
+    theirs = timed(peer)[0] / len(rows)
+    print_header("rule", "keys", "river", "predict and observe")
+    for name, rule in RULES.items():
+        for kind, keys, series in (
+            ("numbers", range(len(rows)), None),
+            ("ISO dates", days, None),
+            ("numbers, in a panel", range(len(rows)), "a"),
+        ):
+            seconds, forecasts = timed(lambda: ours(rule, keys, series), budget=1)  # noqa: B023
+            check(table, np.array(forecasts))
+            seconds /= len(rows)
+            print_row(
+                name, kind, duration(theirs), f"{duration(seconds)} ({ratio(theirs / seconds)})"
+            )
+
+
+def state():
+    table = make_table(21, 10, 100_000)
+    history, tonight = table.filter(pl.col("ds") < 20), table.filter(ds=20)
+    print_header("100,000 series", "file", "load", "update by a row each", "save")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "state"
+        for name, rule in RULES.items():
+            mw.combine(history, rule=rule).combiner.save(path)
+            load, combiner = timed(lambda: mw.Combiner.load(path), repeats=1)
+            update, result = timed(lambda: combiner.update(tonight), repeats=1)  # noqa: B023
+            save, _ = timed(lambda: combiner.save(path), repeats=1)  # noqa: B023
+            assert np.array_equal(result.forecast, mw.combine(table, rule=rule).forecast[20::21])
+            print_row(name, megabytes(path.stat().st_size), *map(duration, (load, update, save)))
+
+
+def memory():
+    size = make_table(500, 10, 100).estimated_size() * 100
+    print_header("10,000 series x 500 x 10", "table", "peak beyond the table")
+    for name, rule in RULES.items():
+        setup = (
+            "import multiweights as mw\nfrom benchmarks.suites.forecast import make_table\n"
+            f"table = make_table(500, 10, 10_000)\nmw.combine(table.head(600), rule={rule!r})"
+        )
+        extra = extra_memory(setup, f"mw.combine(table, rule={rule!r})")
+        print_row(name, megabytes(size), f"{megabytes(extra)} ({extra / size:.1f} tables)")
+
+
+def command():
+    def seconds(path, **environment):
+        arguments = [sys.executable, "-m", "multiweights", "combine", path]
+        return timed(
+            lambda: subprocess.run(
+                arguments, check=True, capture_output=True, env=os.environ | environment
+            ),
+            budget=4,
+        )[0]
+
+    example = ROOT / "examples" / "sea_temperature.csv"
+    print_header("multiweights combine", "time")
+    with tempfile.TemporaryDirectory() as folder:
+        print_row("the example, first run", duration(seconds(example, NUMBA_CACHE_DIR=folder)))
+        print_row(
+            "the example, later runs", duration(start := seconds(example, NUMBA_CACHE_DIR=folder))
+        )
+        make_table(1_100_000, 10).write_csv(path := Path(folder) / "large.csv", float_precision=4)
+        large = seconds(path, NUMBA_CACHE_DIR=folder) - start
+        read, table = timed(lambda: pl.read_csv(path))
+        print_row(f"a {megabytes(path.stat().st_size)} file, beyond start-up", duration(large))
+        print_row("polars' read of that file", duration(read))
+        print_row(
+            "combine and its summary on that table",
+            duration(timed(lambda: mw.combine(table).summary)[0]),
+        )
+
+
+def accuracy():
+    folder = DATA / "forecasts"
+    if not folder.exists():
+        print("Skipped: the reference tables are absent.")
+        return
+    tables = json.loads((folder / "opera_losses.json").read_text())["tables"]
+    print_header(
+        "table",
+        "updated every",
+        "default / opera's ML-Poly",
+        "default / opera's best rule",
+        "default / median",
+    )
+    for name, losses in tables.items():
+        table = pl.read_csv(folder / f"{name}.csv", infer_schema_length=None)
+        rules = [
+            loss for rule, loss in losses.items() if rule in ("MLpol", "BOA", "MLprod", "EWA", "FS")
+        ]
+        if "unique_id" in table.columns:
+            ours = mw.combine(table).series_scores["blend"].to_numpy()
+            each = [geometric_mean(ours / rule["mse_by_series"]) for rule in rules]
+            print_row(f"{name} (geometric mean)", 1, f"{each[0]:.3f}", f"{max(each):.3f}", "")
+        for every, key in ((1, "mse"), (48, "mse_block48")):
+            if key in rules[0]:
+                ours, _, median = mw.combine(table, update_every=every, row_order=True).scores[
+                    "loss"
+                ][:3]
+                others = rules[0][key], min(rule[key] for rule in rules), median
+                print_row(name, every, *(f"{ours / other:.4g}" for other in others))
+
+
+SECTIONS = [one_series, panels, live, state, memory, command, accuracy]

@@ -1,0 +1,158 @@
+"""The compiled loop that issues forecasts and learns from outcomes, in the order of its events.
+
+Tables and live calls both run through it, so they give the same numbers.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix, Vector
+from multiweights._core.jit import jitable, kernel
+from multiweights._core.vectors import copy
+from multiweights.forecast.engine.blend import Blend, Row, Steps
+from multiweights.forecast.engine.values import Values, read_value
+from multiweights.forecast.settings import LARGEST_VALUE, Settings
+
+# An event is `4 * number + kind`. The number is a lane for SWITCH, and a row for the others.
+# CHECK only refuses forecasts that ISSUE would refuse.
+ISSUE, LEARN, SWITCH, CHECK = range(4)
+
+# The layout: these entries, then the offsets of the values.
+_EXPERTS, _CHANNELS, _BLENDS, _STRIDE, _ROWS, _MEMO, _GRADIENT, _OFFSETS = range(8)
+# Rows of the work matrix, and then the entries of its first row.
+_NUMBERS, _LEVELS, _PRIOR, _VALUES, _AWAKE, _WEIGHTS, _LOSSES, _SPARE = range(8)
+_LANE, _LOWEST, _HIGHEST, _LOSS_LIMIT = range(4)
+_LEAST_WIDTH = 8
+
+NO_WEIGHTS, NO_POOL = np.empty((0, 0)), np.empty((1, 0))
+
+Drive = Callable[[Floats, Ints, Floats, Floats, Floats, Floats, Ints, int, Floats, Floats], int]
+
+
+def layout_of(settings: Settings, blend: Blend, n_rows: int, values: Values) -> Ints:
+    """Describe the shapes to the loop. ``n_rows`` counts the state's rows of experts."""
+    n_channels, n_experts = values.offsets.shape
+    shapes = [n_experts, n_channels, len(settings.levels), values.stride, n_rows, blend.memo_size]
+    return np.concatenate([[*shapes, settings.gradient], values.offsets.ravel()])
+
+
+def new_work(settings: Settings, blend: Blend, prior: Floats) -> Floats:
+    """One thread's scratch, with the numbers that the loop needs."""
+    levels = settings.levels
+    work = np.zeros((_SPARE + blend.n_spare, max(len(prior), len(levels), _LEAST_WIDTH)))
+    work[_NUMBERS, [_LOWEST, _HIGHEST]] = settings.forecast_range
+    work[_NUMBERS, _LOSS_LIMIT] = blend.loss_limit(prior)
+    work[_LEVELS, : len(levels)] = levels
+    work[_PRIOR, : len(prior)] = prior
+    return work
+
+
+def record_width(settings: Settings, blend: Blend) -> int:
+    """A row's record holds its forecasts, their memos, and last the row of the pool to use."""
+    return settings.n_channels * (1 + blend.memo_size) + blend.pools
+
+
+@jitable
+def _gather(flat: Floats, start: int, offsets: Ints, work: Floats) -> tuple[bool, bool]:
+    """Load one channel of a row. Return whether all are acceptable, and whether any is there."""
+    values, awake, lowest = work[_VALUES], work[_AWAKE], work[_NUMBERS, _LOWEST]
+    highest, acceptable, anyone = work[_NUMBERS, _HIGHEST], True, False
+    for i in range(len(offsets)):
+        value = read_value(flat, start, offsets[i])
+        present = not math.isnan(value)
+        acceptable &= not ((value < lowest) | (value > highest))
+        anyone |= present
+        awake[i] = 1.0 if present else 0.0
+        value = LARGEST_VALUE if value > LARGEST_VALUE else value
+        value = -LARGEST_VALUE if value < -LARGEST_VALUE else value
+        values[i] = value if present else 0.0
+    return acceptable, anyone
+
+
+@cache
+def driver(steps: Steps) -> Drive:
+    """Compile the loop for a blend."""
+    forecast, learn = steps
+
+    @kernel
+    def drive(
+        states: OutMatrix,
+        layout: Indices,
+        work: OutMatrix,
+        flat: Vector,
+        outcomes: Vector,
+        pool: Matrix,
+        events: Indices,
+        n_events: int,
+        records: OutMatrix,
+        weights: OutMatrix,
+    ) -> int:
+        """Run events, and return how many were done, which falls short at a refused one.
+
+        ``states`` has a row for each lane and blend. Weights are kept only if there is room.
+        """
+        n, n_channels, n_blends = layout[_EXPERTS], layout[_CHANNELS], layout[_BLENDS]
+        by_class, memo_size = n_channels > n_blends, layout[_MEMO]
+        just_issued, blended = -1, 0.0
+        for position in range(n_events):
+            number, kind = events[position] >> 2, events[position] & 3
+            if kind == SWITCH:
+                work[_NUMBERS, _LANE] = number
+                continue
+            record, first, last = records[number], 0, n_channels
+            outcome = outcomes[number] if kind == LEARN else 0.0
+            if kind == LEARN and by_class:  # Only the chance of the class that came matters.
+                first, last, outcome = int(outcome), int(outcome) + 1, 1.0
+            # The scratch still holds the row's weights if it was the last thing done.
+            is_fresh = kind == LEARN and just_issued == number and n_channels == 1
+            just_issued = number if kind == ISSUE else -1
+            for channel in range(first, last):
+                if not is_fresh:
+                    offsets = layout[_OFFSETS + channel * n : _OFFSETS + (channel + 1) * n]
+                    acceptable, anyone = _gather(flat, number * layout[_STRIDE], offsets, work)
+                    if not acceptable:
+                        return position
+                    if kind == ISSUE:
+                        record[channel] = math.nan
+                    if kind == CHECK or not anyone:
+                        just_issued = -1
+                        continue
+                blend, memo = 0 if by_class else channel, n_channels + channel * memo_size
+                state = states[int(work[_NUMBERS, _LANE]) * n_blends + blend]
+                entry = int(record[-1]) if kind == ISSUE and pool.shape[1] else 0
+                row = Row(
+                    work[_VALUES][:n],
+                    work[_AWAKE][:n],
+                    work[_PRIOR][:n],
+                    work[_WEIGHTS][:n],
+                    work[_LOSSES][:n],
+                    work[_SPARE:],
+                    record[memo : memo + memo_size],
+                    pool[entry][2 * n * blend :],
+                    work[_LEVELS, blend],
+                    layout[_ROWS],
+                    layout[_GRADIENT] != 0,
+                    work[_NUMBERS, _LOSS_LIMIT],
+                    len(weights) > 0,
+                )
+                if not is_fresh:
+                    blended = forecast(state, row, kind == ISSUE)
+                if kind == ISSUE:
+                    record[channel] = blended
+                    if row.explains:
+                        copy(row.weights, weights[number][blend * n : (blend + 1) * n])
+                elif not learn(state, row, blended, outcome):
+                    return position
+        return n_events
+
+    return drive.compiled
+
+
+def uncrossed(quantiles: Floats) -> Floats:
+    """Sort each row's quantiles in place, which never raises their total pinball loss."""
+    ordered = np.sort(quantiles, axis=-1)
+    quantiles[~np.isnan(quantiles)] = ordered[~np.isnan(ordered)]
+    return quantiles

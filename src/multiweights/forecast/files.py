@@ -1,0 +1,142 @@
+"""Combining from files to files, as the command line does."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from multiweights._core.errors import InputError
+from multiweights._core.extras import require_extra
+from multiweights._core.text import table_lines
+from multiweights.forecast.combiner import Combiner, combine
+from multiweights.forecast.results.summary import Summary
+from multiweights.forecast.tables.roles import SERIES_NAMES
+from multiweights.io.atomic import new_folder
+from multiweights.io.table_format import TableFormat
+from multiweights.io.tables import read_table, write_table
+from multiweights.learners.rule import Rule, make_rule
+
+_OPEN_ROWS_SHOWN = 12
+
+
+def split_commas(words: list[str] | None, convert: Callable[[str], Any] = str) -> list[Any] | None:
+    """Accept ``a b`` and ``a,b`` alike."""
+    try:
+        return words and [
+            convert(part.strip()) for word in words for part in word.split(",") if part
+        ]
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def rule_from_flags(name: str | None, **flags: float | None) -> Rule | str | None:
+    given = {setting: value for setting, value in flags.items() if value is not None}
+    if given and name in (None, "default"):
+        raise InputError(f"the default rule has no {next(iter(given))}; choose one with --rule")
+    return make_rule(str(name), given) if given else name
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a job has to say."""
+
+    summary: Summary
+    #: The rows that have a forecast and no outcome yet.
+    open_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        lines, shown = [*self.summary.lines, *self.notes], self.open_rows.tail(_OPEN_ROWS_SHOWN)
+        if len(shown):
+            title = (
+                "Forecasts"
+                if len(shown) == len(self.open_rows)
+                else f"The last {len(shown)} forecasts"
+            )
+            lines += [
+                "",
+                f"{title} that await an outcome:",
+                *table_lines(shown.columns, shown.rows()),
+            ]
+        return lines
+
+    def as_dict(self) -> dict[str, Any]:
+        texts = self.open_rows.with_columns(pl.selectors.temporal().dt.to_string("iso:strict"))
+        return self.summary.as_dict() | {"open_rows": texts.to_dicts()}
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    table_format: TableFormat | None
+    options: dict[str, Any]
+    output: Path | None
+    weights: Path | None
+    report: Path | None
+    state: Path | None
+    scheduler: str | None
+
+    @contextmanager
+    def running(self, busy: AbstractContextManager[Any]) -> Iterator[Done]:
+        """Work while ``busy``, and yield what to print. The state is saved last of all."""
+        if self.report is not None:
+            require_extra("plot")
+        opened = (
+            nullcontext(Combiner(**self.options))
+            if self.state is None
+            else Combiner.open(self.state, **self.options)
+        )
+        with opened as combiner:
+            with busy:
+                done = self._run(combiner) if self.scheduler is None else self._run_on_dask()
+            yield done
+            sys.stdout.flush()
+
+    def _run(self, combiner: Combiner) -> Done:
+        settings = combiner.settings
+        labels = [settings.series] if settings.series else list(SERIES_NAMES)
+        labels += [settings.target] * bool(settings.classes)
+        table = read_table(
+            self.source, needs=[settings.target], labels=labels, table_format=self.table_format
+        )
+        result = combiner.update(table)
+        if self.state is not None and result.roles.time is None:
+            raise InputError("a state needs a time column, to tell old rows from new")
+        summary, keys = result.summary, result.table.select(result.roles.keys)
+        writers: dict[Path | None, Callable[[Path], None]] = {
+            self.report: result.report,
+            self.weights: lambda path: write_table(
+                pl.concat([keys, result.weights], how="horizontal"), path
+            ),
+            self.output: lambda path: write_table(result.table, path),
+        }
+        notes = []
+        for path, write in writers.items():
+            # A repeat cannot give old rows' forecasts and weights again: keep the first run's.
+            is_poorer = summary.tally.settled_long_ago or path != self.output
+            if path is not None and path.is_file() and result.is_repeat and is_poorer:
+                notes.append(f"Nothing is new, so {path} is left as it was.")
+            elif path is not None:
+                write(path)
+        open_rows = result.table.filter(result.is_open).drop(result.roles.target)
+        return Done(summary, open_rows, tuple(notes))
+
+    def _run_on_dask(self) -> Done:
+        if self.state or self.report:
+            raise InputError("--scheduler runs a backtest, and takes no --state or --report")
+        folders = [path for path in (self.output, self.weights) if path is not None]
+        for folder in folders:
+            if folder.exists():
+                raise InputError(f"{folder} exists; name a new folder for the Parquet files")
+        result: Any = combine(self.source.resolve(), scheduler=self.scheduler, **self.options)
+        with closing(result):
+            for frame, path in ((result.table, self.output), (result.weights, self.weights)):
+                if path is not None:
+                    with new_folder(path) as draft:
+                        frame.to_parquet(draft, write_index=False)
+        return Done(result.summary)

@@ -1,0 +1,1 @@
+"""What a combination reports: scores, regret, words, plots and the page."""

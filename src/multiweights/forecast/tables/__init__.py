@@ -1,0 +1,1 @@
+"""From a user's dataframe to rows, and back."""

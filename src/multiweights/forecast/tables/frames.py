@@ -1,0 +1,286 @@
+"""Users' dataframes: into arrays, and back into frames of the same kind."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from multiweights._core.arrays import Bools, Floats, Ints
+from multiweights._core.errors import InputError
+from multiweights.forecast.engine.values import ABSENT
+from multiweights.forecast.running.memory import Clock
+from multiweights.forecast.running.rows import Rows
+from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
+from multiweights.forecast.tables.roles import Kind, Roles, assign_roles
+
+_FEWEST_COUNTED = 20
+
+Frame = nw.DataFrame[Any]
+Column = nw.Series[Any]
+
+
+class Table:
+    """A user's table, with the role of each column settled."""
+
+    def __init__(
+        self, native: Any, settings: Settings, is_first: bool = True, roles: Roles | None = None
+    ) -> None:
+        self.settings = settings
+        frame, self._index = _as_frame(native)
+        self._schema = schema = frame.schema
+        self.roles = roles = roles or assign_roles(column_kinds(frame, schema), settings, is_first)
+        self.frame = frame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def rows(self) -> Rows:
+        """Convert and check the columns. Forecasts out of range are found as they are used."""
+        roles, names = self.roles, self.roles.forecast_columns
+        # The keys are copied, so that results do not follow later edits of the user's frame.
+        self.keys = self.frame.select(*roles.keys, roles.target).clone()
+        place = _placer(self.keys, roles, names)
+        table, positions = self._forecasts(names), {name: j for j, name in enumerate(names)}
+        series, series_names = None, [""]
+        if roles.series is not None:
+            _require(~_nulls(self.keys[roles.series]), place, f"has no {roles.series!r}")
+            series, distinct = factorize(self.keys[roles.series])
+            series_names = [str(name) for name in distinct.to_list()]
+        times, cutoffs, clock = self._times(table, place)
+        rows = Rows(
+            outcomes=self._outcomes(place),
+            table=table,
+            columns={
+                expert: [ABSENT if column is None else positions[column] for column in channels]
+                for expert, channels in roles.experts.items()
+            },
+            n_channels=self.settings.n_channels,
+            clock=clock,
+            times=times,
+            cutoffs=cutoffs,
+            series=series,
+            series_names=series_names,
+            place=place,
+        )
+        self._check_classes(rows)
+        self._check_counters(rows, names)
+        return rows
+
+    def _forecasts(self, names: list[str]) -> Floats:
+        if not names:
+            return np.empty((len(self), 0))
+        frame = self.frame[names]
+        others = [name for name in names if self._schema[name] != nw.Float64]
+        if frame.implementation.is_pandas():
+            dtypes = frame.to_native().dtypes.items()
+            others = [n for n, d in dtypes if not (isinstance(d, np.dtype) and d.kind in "fiu")]
+        if others:
+            frame = frame.with_columns(
+                nw.new_series(name, _numbers(frame[name]), backend=frame.implementation)
+                for name in others
+            )
+        # The array may be a view. While this frame lives, pandas copies before any edit.
+        self._viewed = frame
+        return np.asarray(frame.to_numpy(), np.float64)
+
+    def _outcomes(self, place: Any) -> Floats:
+        column, settings = self.keys[self.roles.target], self.settings
+        if settings.classes:
+            codes, distinct = factorize(column)
+            pairs = zip(distinct.to_list(), _nulls(distinct), strict=True)
+            numbers = [np.nan if null else settings.class_number(label) for label, null in pairs]
+            outcomes = np.array(numbers, np.float64)[codes]
+        else:
+            outcomes = _numbers(column)
+        usable = settings.accepts_outcome(outcomes) | np.isnan(outcomes)
+        if not usable.all():
+            given, need = column[int(np.argmin(usable))], settings.requirement(of_outcome=True)
+            _require(usable, place, f"has {column.name} = {given}, which must be {need}")
+        return outcomes
+
+    def _times(self, table: Floats, place: Any) -> tuple[Floats | None, Floats | None, Clock]:
+        time, cutoff = self.roles.time, self.roles.cutoff
+        if time is None:
+            return None, None, "integers"
+        times, clock = _instants(self.keys[time])
+        _require(np.isfinite(times), place, f"has no {time!r}")
+        if cutoff is None:
+            return times, None, clock
+        cutoffs, cutoff_clock = _instants(self.keys[cutoff])
+        undated = ~np.isfinite(cutoffs)
+        if undated.any():  # Such a row may bring an outcome, but no forecast.
+            _require(~undated | np.isnan(table).all(axis=1), place, f"has no {cutoff!r}")
+            cutoffs = np.where(undated, np.nan, cutoffs)
+        if (clock == "dates") != (cutoff_clock == "dates") and not undated.all():
+            raise InputError(f"of the columns {time!r} and {cutoff!r}, only one holds dates")
+        _require(~(times <= cutoffs), place, f"has a {time!r} that is not after its {cutoff!r}")
+        return times, cutoffs, clock
+
+    def _check_classes(self, rows: Rows) -> None:
+        for expert, columns in rows.columns.items() if self.settings.classes else ():
+            chances = rows.table[:, columns]
+            sound = (abs(chances.sum(axis=1) - 1) <= PROBABILITY_SLACK) | np.isnan(chances).all(
+                axis=1
+            )
+            _require(sound, rows.place, f"has probabilities for {expert!r} that do not sum to 1")
+
+    def _check_counters(self, rows: Rows, names: list[str]) -> None:
+        """Refuse to blend a column that counts the rows, unless the outcomes climb as steadily."""
+        if self.settings.experts is not None or len(rows) < _FEWEST_COUNTED:
+            return
+        with np.errstate(invalid="ignore", over="ignore"):
+            steps = np.diff(rows.table[:_FEWEST_COUNTED], axis=0)
+        counts = (abs(steps[0]) == 1) & (steps == steps[0]).all(axis=0)
+        for column in np.flatnonzero(counts & (rows.table[0] == np.round(rows.table[0]))):
+            changes = np.diff(rows.outcomes[:_FEWEST_COUNTED])
+            if not abs(np.median(changes) - steps[0, column]) < 0.25:
+                raise InputError(
+                    f"the column {names[column]!r} counts rows, like an id; make it the time, "
+                    "or name the experts (--experts)"
+                )
+
+    def new_frame(self, columns: Mapping[str, Any], like_rows: bool = False) -> Any:
+        """A frame of the user's kind. With ``like_rows`` it has the table's rows, and its index."""
+        frame = nw.from_dict(dict(columns), backend=self.keys.implementation)
+        return self._native(frame, like_rows)
+
+    def matrix_frame(self, matrix: Floats, names: Sequence[str]) -> Any:
+        """A frame of the user's kind with the table's rows; NaN becomes its missing value."""
+        frame = nw.from_numpy(matrix, schema=list(names), backend=self.keys.implementation)
+        return self._native(frame, like_rows=True)
+
+    def keys_with(self, columns: Mapping[str, Floats]) -> Any:
+        """The table's keys and target, followed by new columns."""
+        backend = self.keys.implementation
+        added = (
+            nw.new_series(name + "_" * (name in self.keys.columns), values, backend=backend)
+            for name, values in columns.items()
+        )
+        return self._native(self.keys.with_columns(added), like_rows=True)
+
+    def _native(self, frame: Frame, like_rows: bool) -> Any:
+        if not frame.implementation.is_pandas_like():
+            floats = [name for name, dtype in frame.schema.items() if dtype == nw.Float64]
+            return (
+                frame.with_columns(nw.col(floats).fill_nan(None)).to_native()
+                if floats
+                else frame.to_native()
+            )
+        native = frame.to_native()
+        if like_rows:
+            native = native.drop(columns=[n for n in self._index.names if n in native.columns])
+            native = native.set_axis(self._index)
+        return native
+
+
+def _as_frame(native: Any) -> tuple[Frame, Any]:
+    """Wrap a table. A pandas index that has a name, or holds times, becomes columns too."""
+    index = None
+    if nw.dependencies.is_pandas_dataframe(native):
+        index, names = native.index, [str(name) for name in native.columns]
+        if len(set(names)) < len(names):
+            raise InputError(f"two columns are named {max(names, key=names.count)!r}")
+        if names != list(native.columns):
+            native = native.set_axis(names, axis=1)
+        levels = [name for name in index.names if name is not None and name not in names]
+        if levels:
+            native = native.reset_index(levels)
+        elif index.inferred_type in ("datetime64", "period", "date") and "time" not in names:
+            native, index = native.rename_axis("time").reset_index(), index.rename("time")
+    elif isinstance(native, Mapping):
+        import polars as pl
+
+        try:
+            native = pl.DataFrame(dict(native), strict=False)
+        except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+            raise InputError(f"the columns do not make a table: {error}") from None
+    elif nw.dependencies.is_polars_lazyframe(native):
+        native = native.collect()
+    try:
+        return nw.from_native(native, eager_only=True), index
+    except TypeError:
+        kind = type(native).__name__
+        raise InputError(f"the table must be a pandas, polars or Arrow one, not {kind}") from None
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(" ".join(str(error).split())) from None
+
+
+def column_kinds(frame: Frame, schema: nw.Schema) -> dict[str, Kind]:
+    """Text that is mostly numbers counts as numbers, so that the stray text gets its error."""
+    kinds: dict[str, Kind] = {}
+    for name, dtype in schema.items():
+        if dtype.is_numeric():
+            kinds[name] = "numbers"
+        elif dtype in (nw.Date, nw.Datetime):
+            kinds[name] = "dates"
+        elif dtype in (nw.String, nw.Object, nw.Unknown, nw.Categorical):
+            from multiweights.io.numbers import is_mostly_numbers
+
+            sample = frame[name].gather_every(len(frame) // 1000 + 1)
+            is_empty = _nulls(sample).all() and len(sample) > 0
+            if is_empty:
+                sample = frame[name].drop_nulls().head(1000)
+            kinds[name] = "numbers" if not len(sample) or is_mostly_numbers(sample) else "other"
+        else:
+            kinds[name] = "other"
+    return kinds
+
+
+def _nulls(column: Column) -> Bools:
+    return np.asarray(column.is_null().to_numpy(), np.bool_)
+
+
+def _numbers(column: Column) -> Floats:
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return np.ascontiguousarray(column.cast(nw.Float64).to_numpy(), np.float64)
+    from multiweights.io.numbers import require_numbers
+
+    return require_numbers(column).to_numpy()
+
+
+def _instants(column: Column) -> tuple[Floats, Clock]:
+    """Times as numbers. Dates are microseconds since 1970, in UTC if they have a zone."""
+    if column.dtype.is_numeric():
+        return _numbers(column), "integers" if column.dtype.is_integer() else "numbers"
+    if column.dtype not in (nw.Date, nw.Datetime):
+        from multiweights.io.dates import parse_times
+
+        if all(str(value).lstrip("-").isdigit() for value in column.drop_nulls().head(100)):
+            return _numbers(column), "integers"
+        column = nw.from_native(parse_times(column), series_only=True)
+    return _numbers(column.dt.timestamp("us")), "dates"
+
+
+def factorize(column: Column) -> tuple[Ints, Column]:
+    """Number the distinct values in order of appearance. Runs of one value are the quick case."""
+    if len(column) == 0:
+        return np.empty(0, np.int64), column
+    if column.dtype in (nw.Categorical, nw.Enum, nw.Object):
+        column = column.cast(nw.String)
+    differs = (column[1:] != column[:-1]).fill_null(True).to_numpy()
+    starts = np.append(0, np.flatnonzero(differs) + 1)
+    heads = column[starts] if len(starts) < len(column) else column
+    distinct = heads.unique(maintain_order=True)
+    codes = np.arange(len(distinct))
+    if len(distinct) < len(heads):
+        known, nulls = distinct.drop_nulls(), _nulls(distinct)
+        replaced = heads.replace_strict(
+            known.to_list(), codes[~nulls].tolist(), return_dtype=nw.Float64
+        )
+        codes = np.nan_to_num(_numbers(replaced), nan=int(np.argmax(nulls))).astype(np.int64)
+    return np.repeat(codes, np.diff(starts, append=len(column))), distinct
+
+
+def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Any:
+    def place(row: int, column: int | None) -> str:
+        known = ", ".join(f"{name} {keys[name][row]}" for name in roles.keys)
+        cell = "" if column is None else f", column {names[column]!r}"
+        return f"row {row + 1}" + f" ({known})" * bool(known) + cell
+
+    return place
+
+
+def _require(holds: Bools, place: Any, otherwise: str) -> None:
+    if not holds.all():
+        raise InputError(f"{place(int(np.argmin(holds)), None)} {otherwise}")
