@@ -1,0 +1,1 @@
+"""Packing and covering LPs: those whose data are all non-negative."""

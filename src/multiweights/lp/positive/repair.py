@@ -1,0 +1,188 @@
+"""From any weights to feasible ones, at a small loss. Each step keeps the loads up to date."""
+
+import math
+
+import numpy as np
+
+from multiweights._core.arrays import Floats, Indices, OutVector, Vector
+from multiweights._core.jit import jitable, kernel
+from multiweights.lp.positive.lines import Lines, Positions, add_line, entry, span
+from multiweights.lp.positive.pair import EPSILON, Pair, Side
+
+
+def top_up(pair: Pair, x: Floats, row_loads: Floats, demands: Floats) -> None:
+    """Cover each short row with its cheapest columns, unless its fine is cheaper."""
+    cover, packing = pair.cover, pair.packing
+    costs = np.where(x < cover.caps, cover.prices, np.inf)
+    _top_up(
+        *packing.lines, *cover.lines, costs, cover.caps, packing.caps,
+        pair.cheapest_columns[1], demands, x, row_loads,
+    )  # fmt: skip
+
+
+@jitable
+def _buy(
+    columns: Lines,
+    column: int,
+    amount: float,
+    caps: Floats,
+    costs: Floats,
+    x: Floats,
+    loads: Floats,
+) -> bool:
+    """Add to a column, and make it unaffordable once full. Return whether the amount fitted."""
+    before = x[column]
+    wanted = max(before + amount, before * (1.0 + EPSILON))
+    x[column] = min(wanted, caps[column])
+    add_line(columns, column, x[column] - before, loads)
+    if wanted >= caps[column]:
+        costs[column] = math.inf
+    return bool(wanted <= caps[column])
+
+
+@kernel
+def _top_up(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    column_starts: Positions,
+    column_others: Positions,
+    column_values: Vector,
+    costs: OutVector,
+    caps: Vector,
+    fines: Vector,
+    cheapest: Indices,
+    demands: Vector,
+    x: OutVector,
+    loads: OutVector,
+) -> None:
+    columns = Lines(column_starts, column_others, column_values)
+    for row in range(len(demands)):
+        best, least, band = cheapest[row], 0.0, 1.001
+        while loads[row] < demands[row] and best >= 0:
+            column, value = others[best], entry(values, best)
+            if costs[column] < fines[row] * value:
+                if _buy(
+                    columns, column, (demands[row] - loads[row]) / value, caps, costs, x, loads
+                ):
+                    break
+            elif costs[column] < math.inf:
+                break
+            # That column is full. Each sweep buys those within an ever wider band of the last
+            # unit cost, and finds the next: nearly the sorted order, in at most 25 sweeps.
+            limit, best, least = least * band, -1, fines[row]
+            band = min(band * band, 1e300)
+            for at in span(starts, row):
+                column, value = others[at], entry(values, at)
+                if costs[column] < min(limit, fines[row]) * value:
+                    if _buy(
+                        columns, column, (demands[row] - loads[row]) / value, caps, costs, x, loads
+                    ):
+                        best = -1
+                        break
+                elif costs[column] < least * value:
+                    best, least = int(np.int64(at)), costs[column] / value
+
+
+def shrink(pair: Pair, y: Floats, column_loads: Floats, capacities: Floats, x: Floats) -> None:
+    """Scale each row's weight down by the worst overload among its columns.
+
+    A column that the cover ``x`` holds near its cap is left to its fine. The loads are not
+    updated, so they now overstate.
+    """
+    cover, factors = pair.cover, np.ones(len(y))
+    worth = pair.packing.prices * y
+    _shrink_factors(*cover.lines, capacities, cover.caps, x, column_loads, worth, factors)
+    y *= factors
+
+
+@kernel
+def _shrink_factors(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    capacities: Vector,
+    caps: Vector,
+    x: Vector,
+    loads: Vector,
+    worth: Vector,
+    factors: OutVector,
+) -> None:
+    for column in range(len(loads)):
+        if loads[column] <= capacities[column]:
+            continue
+        if caps[column] < math.inf:
+            at_stake = 0.0
+            for at in span(starts, column):
+                at_stake += worth[others[at]]
+            if (caps[column] - x[column]) * loads[column] <= 0.5 * at_stake:
+                continue
+        factor = capacities[column] / loads[column]
+        for at in span(starts, column):
+            factors[others[at]] = min(factors[others[at]], factor)
+
+
+def take_slack(side: Side, other: Side, weights: Floats, other_loads: Floats) -> None:
+    """Lower a cover's weights, or raise a packing's, for as long as that violates nothing."""
+    _take_slack(*side.lines, side.sign, side.caps, other.limits, other.caps, weights, other_loads)
+
+
+@kernel
+def _take_slack(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    sign: float,
+    caps: Vector,
+    limits: Vector,
+    other_caps: Vector,
+    weights: OutVector,
+    loads: OutVector,
+) -> None:
+    for line in range(len(weights)):
+        if weights[line] == 0.0:
+            continue
+        room = weights[line] if sign > 0 else caps[line] - weights[line]
+        for at in span(starts, line):
+            other = others[at]
+            slack = sign * (loads[other] - limits[other])
+            if slack < room * entry(values, at) and other_caps[other] > 0.0:
+                room = slack / entry(values, at)
+                if room <= 0.0:
+                    break
+        if 0.0 < room < math.inf:
+            weights[line] = min(weights[line] - sign * room, caps[line])
+            add_line(Lines(starts, others, values), line, -sign * room, loads)
+
+
+def seal_cover(pair: Pair, x: Floats) -> float:
+    """Raise a repaired cover by a hair, so that it meets its rows in any order of summation.
+
+    Return the bound that it proves.
+    """
+    cover, packing = pair.cover, pair.packing
+    fractional = x != np.rint(x)
+    np.minimum(x * (1 + 2 * packing.rounding * fractional), cover.caps, out=x)
+    loads = cover.loads_on(packing, x)
+    top_up(pair, x, loads, _safe_limits(cover, packing, x, loads))
+    return pair.upper_bound(x, loads)
+
+
+def seal_packing(pair: Pair, y: Floats) -> float:
+    """The same, downwards, for a packing."""
+    cover, packing = pair.cover, pair.packing
+    loads = packing.loads_on(cover, y)
+    limits = np.where(cover.caps == np.inf, _safe_limits(packing, cover, y, loads), np.inf)
+    shrink(pair, y, loads, limits, np.zeros(len(cover)))
+    return pair.lower_bound(y, loads)
+
+
+def _safe_limits(side: Side, other: Side, weights: Floats, loads: Floats) -> Floats:
+    """The other side's prices, made stricter unless a sum of whole numbers meets them."""
+    stricter = other.prices * (1 + side.sign * other.rounding)
+    exact = (side.sign * (loads - stricter) < 0) & (side.sign * (loads - other.prices) >= 0)
+    exact &= (loads == np.rint(loads)) & (loads < 2.0**53)
+    if exact.any():
+        exact &= side.loads_on(other, (weights != np.rint(weights)).astype(np.float64)) == 0
+        exact &= np.array_equal(side.lines.values, np.rint(side.lines.values))
+    return np.where(exact, other.prices, stricter)

@@ -1,0 +1,140 @@
+"""From a fractional cover to one in whole numbers, by diving.
+
+Each dive fixes the columns that are nearest to whole, and solves the LP that is left.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from multiweights._core.arrays import Floats, Indices, OutVector, Vector
+from multiweights._core.errors import InputError
+from multiweights._core.jit import kernel
+from multiweights._core.solving import Monitor
+from multiweights.lp.positive import repair
+from multiweights.lp.positive.incumbent import relative_gap
+from multiweights.lp.positive.lines import Lines, OutMask, Positions, add_line, entry, span
+from multiweights.lp.positive.pair import Pair, inner
+from multiweights.lp.positive.presolve import presolve, unmet_demands
+from multiweights.lp.positive.search import Search
+
+# Each dive fixes this share of what is left, and solves the rest roughly.
+_SHARE, _DIVE_TOL, _DIVE_ROUNDS = 0.05, 0.005, 200
+
+
+@dataclass(frozen=True, eq=False)
+class WholeCover:
+    """A cover in whole numbers. The best such cover costs from ``lower`` to ``value``.
+
+    Attributes
+    ----------
+    x
+        Whole numbers, as floats, with ``A @ x >= b``. None of them can be lowered.
+    value
+        ``c @ x``.
+    lower
+        The LP's lower bound.
+    """
+
+    x: Floats = field(repr=False)
+    value: float
+    lower: float
+
+    @property
+    def relative_gap(self) -> float:
+        """``value / lower - 1``."""
+        return relative_gap(self.lower, self.value)
+
+
+class _SameClock(Monitor):
+    """Keeps another monitor's time limit, but not its callback, which wants the LP's bounds."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__()
+        self._monitor = monitor
+
+    @property
+    def out_of_time(self) -> bool:
+        return self._monitor.out_of_time
+
+
+def with_whole_caps(pair: Pair) -> Pair:
+    """Round the caps down, and refuse a problem that then has no cover."""
+    whole = replace(pair, cover=replace(pair.cover, caps=np.floor(pair.cover.caps)))
+    if (row := whole.hopeless_row()) is not None:
+        raise InputError(f"rounding is impossible: no whole numbers within x_max cover row {row}")
+    return whole
+
+
+def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor) -> WholeCover:
+    """Round an LP's answer, for a pair with whole caps. Out of time, it rounds the rest up."""
+    cover, packing = pair.cover, pair.packing
+    fixed, x = np.zeros(len(cover)), np.minimum(x, cover.caps)
+    while x.any() and not monitor.out_of_time:
+        step = _fix_some(cover.lines, x, len(packing))
+        fixed += step
+        unmet = replace(packing, prices=unmet_demands(pair, fixed))
+        presolved = presolve(Pair(replace(cover, caps=cover.caps - fixed), unmet))
+        rest = presolved.rest
+        fixed += np.ceil(presolved.x)
+        start = np.clip(x - step, 0, rest.cover.caps), np.minimum(y, rest.packing.caps)
+        search = Search(rest, start)
+        search.run(_DIVE_TOL, _DIVE_ROUNDS, _SameClock(monitor))
+        search.best.polish()
+        x, y = search.best.x, search.best.y
+    fixed = np.minimum(fixed + np.ceil(x), cover.caps)
+    repair.seal_cover(pair, fixed)
+    fixed = np.ceil(fixed)
+    used = np.flatnonzero(fixed)
+    order = used[np.argsort(-cover.prices[used], kind="stable")]
+    _prune(*cover.lines, order, packing.prices, fixed, cover.loads_on(packing, fixed))
+    return WholeCover(fixed, inner(cover.prices, fixed), lower)
+
+
+def _fix_some(columns: Lines, x: Floats, n_rows: int) -> Floats:
+    """The whole parts of x, and one more of some columns with the largest fractions."""
+    step = np.floor(x + 0.01 * (x > 0))
+    fractions = x - step
+    order = np.flatnonzero(fractions > 0)
+    order = order[np.argsort(-fractions[order], kind="stable")]
+    count = math.ceil(_SHARE * fractions[order].sum())
+    _pick(
+        columns.starts, columns.others, order[: 3 * count], count, np.zeros(n_rows, np.bool_), step
+    )
+    return step
+
+
+@kernel
+def _pick(
+    starts: Positions, others: Positions, order: Indices, count: int, taken: OutMask, x: OutVector
+) -> None:
+    """Add 1 to at most ``count`` columns. Those that share a row may be rivals: take only one."""
+    for column in order:
+        clashes = False
+        for at in span(starts, column):
+            clashes |= taken[others[at]]
+        if count > 0 and not clashes:
+            count -= 1
+            x[column] += 1.0
+            for at in span(starts, column):
+                taken[others[at]] = True
+
+
+@kernel
+def _prune(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    order: Indices,
+    demands: Vector,
+    x: OutVector,
+    loads: OutVector,
+) -> None:
+    for column in order:
+        spare = x[column]
+        for at in span(starts, column):
+            spare = min(spare, (loads[others[at]] - demands[others[at]]) / entry(values, at))
+        if spare >= 1.0:
+            x[column] -= np.floor(spare)
+            add_line(Lines(starts, others, values), column, -np.floor(spare), loads)

@@ -1,0 +1,196 @@
+"""Rounds of play between the two working sets.
+
+Each side in turn adds to a weight its step times ``load - price``, where the load comes from the
+other side's move carried twice as far. As in the linear multiplicative update, steps grow with the
+weights; they are resized only at restarts, which lets the rounds in between be averaged towards
+their starting point (Halpern's iteration on the primal-dual hybrid gradient step).
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from multiweights._core.arrays import Bools, Floats, Matrix, OutMatrix, OutVector, Vector
+from multiweights._core.jit import REDUCTION, jitable, kernel
+from multiweights.lp.positive.block import LANES, cut_block, gather, scatter, strongest
+from multiweights.lp.positive.lines import Lines, Positions
+from multiweights.lp.positive.pair import Side
+
+# Rows of a side's book. WEIGHT is within the bounds, and POINT, which the other side sees, need
+# not be. TARGET is the price, less the load from variables that sit out at their caps. SCALE is
+# the weight at which a variable alone meets some constraint.
+WEIGHT, POINT, ANCHOR, STEP, PRICE, TARGET, CAP, SCALE, LOAD, _N_ROWS = range(10)
+# Columns of the tuning, which has a row for each side and outlives a subproblem.
+LEVEL, BALANCE = range(2)
+
+# A weight of 0 steps as if it were this share of a typical one, so that it can come back.
+_SEED = 0.25
+_MOST_IMBALANCE = 20.0
+
+
+def first_tuning() -> Floats:
+    return np.array([[0.0, 1.0], [0.0, 1.0]])
+
+
+class Subproblem:
+    """The saddle point restricted to the working sets. Each argument lists both sides."""
+
+    def __init__(
+        self,
+        sides: Sequence[Side],
+        members: Sequence[Bools],
+        weights: Sequence[Floats],
+        loads: Sequence[Floats],
+    ) -> None:
+        # The block's lines belong to the larger set, so that the smaller is the one read at random.
+        along = int(np.count_nonzero(members[1]) > np.count_nonzero(members[0]))
+        self._order = along, across = along, 1 - along
+        block, lines = cut_block(sides[along].lines, members[along], members[across])
+        self._chosen = lines, crossings = lines, np.flatnonzero(members[across])
+        long = np.zeros((_N_ROWS, LANES * (len(block.starts) - 1)))
+        short = np.zeros((_N_ROWS, 1 + len(crossings)))
+        self._books = long[:, : len(lines)], short[:, 1:]
+        self._arrays = (*block, long, short)
+        self._sign = sides[along].sign
+        for k, book, own in zip(self._order, self._books, self._chosen, strict=True):
+            book[WEIGHT], book[TARGET] = weights[k][own], loads[k][own]
+            book[PRICE], book[CAP] = sides[k].prices[own], sides[k].caps[own]
+        _open(*self._arrays)
+        #: The cost of a round, in entries read.
+        self.work = 2 * len(block.others) + 3 * (long.shape[1] + short.shape[1])
+
+    def restart(self, tuning: Floats) -> None:
+        """Anchor at the present weights, and size each step by its weight."""
+        along, across = self._order
+        _restart(*self._arrays, self._sign, tuning[along], tuning[across])
+
+    def play(self, start: int, stop: int) -> None:
+        """Play the rounds with these numbers, counted from the restart."""
+        _play(*self._arrays, start, stop)
+
+    def rebalance(self, tuning: Floats) -> None:
+        """Lengthen the steps of the side that has had further to go, and shorten the other's."""
+        along, across = self._order
+        ratio = _travel_ratio(*self._arrays[3:])
+        if 0 < ratio < math.inf:
+            balance = tuning[along, BALANCE] * ratio**0.2
+            balance = min(max(balance, 1 / _MOST_IMBALANCE), _MOST_IMBALANCE)
+            tuning[along, BALANCE], tuning[across, BALANCE] = balance, 1 / balance
+
+    def write(self, weights: Sequence[Floats]) -> None:
+        for k, book, own in zip(self._order, self._books, self._chosen, strict=True):
+            weights[k][own] = book[WEIGHT]
+
+
+@kernel
+def _open(
+    starts: Positions, others: Positions, values: Vector, long: OutMatrix, short: OutMatrix
+) -> None:
+    """Fill TARGET, which comes holding the whole load, and SCALE."""
+    block = Lines(starts, others, values)
+    gather(block, short[WEIGHT], long[LOAD])
+    scatter(block, long[WEIGHT], short[LOAD])
+    for book in (long, short):
+        for i in range(book.shape[1]):
+            book[TARGET, i] = book[PRICE, i] - (book[TARGET, i] - book[LOAD, i])
+            book[LOAD, i] = 1.0 / book[PRICE, i] if book[PRICE, i] > 0.0 else 0.0
+    strongest(block, long[LOAD], short[LOAD], long[SCALE], short[SCALE])
+    for book in (long, short):
+        for i in range(book.shape[1]):
+            scale = 1.0 / book[SCALE, i]
+            if scale == math.inf and book[WEIGHT, i] > 0.0:  # It crosses no member.
+                scale = book[WEIGHT, i]
+            scale = min(scale, book[CAP, i])
+            book[SCALE, i] = scale if scale < math.inf else 0.0
+
+
+@jitable(fastmath=REDUCTION)
+def _size_steps(book: Floats, tuning: Floats) -> None:
+    weights, prices, scales = book[WEIGHT], book[PRICE], book[SCALE]
+    spent = available = 0.0
+    for i in range(len(weights)):
+        spent += prices[i] * weights[i]
+        available += prices[i] * scales[i] if weights[i] > 0.0 else 0.0
+    # The typical weight as a share of its scale. Falling slowly, it outlasts a collapse to 0.
+    level = spent / available if available > 0.0 else 0.0
+    level = max(level, 0.3 * tuning[LEVEL])
+    tuning[LEVEL] = level = level if level > 0.0 else 1.0
+    for i in range(len(weights)):
+        seed = _SEED * level * scales[i]
+        room = min(weights[i], book[CAP, i] - weights[i])
+        book[STEP, i] = seed + math.sqrt(seed) * math.sqrt(room)
+        book[POINT, i] = book[ANCHOR, i] = weights[i]
+
+
+@kernel
+def _restart(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    long: OutMatrix,
+    short: OutMatrix,
+    sign: float,
+    long_tuning: OutVector,
+    short_tuning: OutVector,
+) -> None:
+    block = Lines(starts, others, values)
+    for book, tuning in ((long, long_tuning), (short, short_tuning)):
+        _size_steps(book, tuning)
+    # For any positive p and q, steps of p / A'q and q / Ap are stable, by Schur's test.
+    gather(block, short[STEP], long[LOAD])
+    scatter(block, long[STEP], short[LOAD])
+    for book, factor in (
+        (long, sign * long_tuning[BALANCE]),
+        (short, -sign * short_tuning[BALANCE]),
+    ):
+        for i in range(book.shape[1]):
+            load = max(book[LOAD, i], 0.1 * book[PRICE, i])
+            book[STEP, i] = 0.99 * factor * book[STEP, i] / load if load > 0.0 else 0.0
+
+
+@jitable(fastmath=("contract",))
+def _update(book: Floats, homing: float) -> None:
+    """Take one side's step. LOAD is left holding the point mirrored in the new weights."""
+    weights, points, anchors, loads = book[WEIGHT], book[POINT], book[ANCHOR], book[LOAD]
+    steps, targets, caps = book[STEP], book[TARGET], book[CAP]
+    for i in range(len(weights)):
+        moved = points[i] + steps[i] * (loads[i] - targets[i])
+        moved = moved if moved > 0.0 else 0.0
+        weights[i] = moved if moved < caps[i] else caps[i]
+    for i in range(len(weights)):
+        loads[i] = 2.0 * weights[i] - points[i]
+        points[i] = loads[i] + homing * (anchors[i] - loads[i])
+
+
+@kernel
+def _play(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    long: OutMatrix,
+    short: OutMatrix,
+    start: int,
+    stop: int,
+) -> None:
+    block = Lines(starts, others, values)
+    for t in range(start, stop):
+        gather(block, short[POINT], long[LOAD])
+        _update(long, 1.0 / (t + 2.0))
+        scatter(block, long[LOAD], short[LOAD])
+        _update(short, 1.0 / (t + 2.0))
+
+
+@jitable(fastmath=REDUCTION)
+def _travel(book: Floats) -> float:
+    """The squared distance from the anchor, measured in steps."""
+    result = 0.0
+    for i in range(book.shape[1]):
+        move = book[WEIGHT, i] - book[ANCHOR, i]
+        result += move * (move / abs(book[STEP, i])) if move != 0.0 else 0.0
+    return result
+
+
+@kernel
+def _travel_ratio(long: Matrix, short: Matrix) -> float:
+    return _travel(long) / _travel(short)
