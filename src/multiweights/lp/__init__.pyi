@@ -1,0 +1,15 @@
+from .classifier import MarginClassifier as MarginClassifier
+from .feasibility import OracleFeasibility as OracleFeasibility
+from .feasibility import oracle_feasibility as oracle_feasibility
+from .margins import MarginSolution as MarginSolution
+from .margins import max_margin as max_margin
+from .positive.api import LPSolution as LPSolution
+from .positive.api import solve_covering as solve_covering
+from .positive.api import solve_packing as solve_packing
+from .positive.files import LPProblem as LPProblem
+from .positive.files import read_lp as read_lp
+from .positive.rounding import WholeCover as WholeCover
+from .sampling import Sample as Sample
+from .sampling import sparsify as sparsify
+from .separation import MarginFeasibility as MarginFeasibility
+from .separation import margin_feasibility as margin_feasibility
