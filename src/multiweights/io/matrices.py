@@ -11,7 +11,7 @@ from multiweights.io.column_types import tidy_text
 from multiweights.io.grid import Grid, Rows, empty_rows, is_numeral
 from multiweights.io.missing import PLACEHOLDERS, without
 from multiweights.io.numbers import decimal_mark, marks_shown, parse_numbers
-from multiweights.io.table_format import TableFormat
+from multiweights.io.table_format import PayoffLabels, TableFormat
 from multiweights.io.totals import labelled_totals, settle_totals
 
 _OPTION = "say which sides have labels with --payoff-labels none, rows, columns or both"
@@ -25,12 +25,11 @@ class Matrix(NamedTuple):
     column_labels: list[str] | None
 
 
-def matrix_from_grid(grid: Grid, table_format: TableFormat) -> Matrix:
+def matrix_from_grid(grid: Grid, table_format: TableFormat, chosen: PayoffLabels | None) -> Matrix:
     """Read the payoffs and labels from a file's cells."""
     start = _first_row(grid.top)
     used = [j for j, column in enumerate(zip(*grid.top[start:], strict=True)) if any(column)]
     top = [row[used[0] : used[-1] + 1] for row in grid.top[start:]]
-    chosen = table_format.payoff_labels
     has_rows, has_columns = (
         (chosen in ("rows", "both"), chosen in ("columns", "both")) if chosen else _labelled(top)
     )

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+#: Which sides of a payoff table have labels. Messages call the option ``--payoff-labels``.
+PayoffLabels = Literal["none", "rows", "columns", "both"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableFormat:
@@ -22,8 +25,6 @@ class TableFormat:
         The name or number of the sheet to read from a workbook.
     separator
         The character between fields, or tab, if it is not detected.
-    payoff_labels
-        Which sides of a game's payoff table have labels, if they look like payoffs.
     """
 
     decimal: Literal[".", ","] | None = None
@@ -32,7 +33,6 @@ class TableFormat:
     repeated_names: Literal["first", "number"] | None = None
     sheet: str | None = None
     separator: str | None = None
-    payoff_labels: Literal["none", "rows", "columns", "both"] | None = None
 
     @property
     def day_first(self) -> bool | None:

@@ -19,7 +19,7 @@ from multiweights.io.header import INDEX, distinct_names, find_header, is_unname
 from multiweights.io.matrices import Matrix, matrix_from_grid, matrix_from_table
 from multiweights.io.parquet import read_parquet
 from multiweights.io.sources import Source, read_source
-from multiweights.io.table_format import TableFormat
+from multiweights.io.table_format import PayoffLabels, TableFormat
 from multiweights.io.totals import labelled_totals, settle_totals, summed_totals
 
 _PARQUET = b"PAR1"
@@ -60,13 +60,20 @@ def read_table(
         return _from_grid(_open_grid(contents, needs, table_format), needs, labels, table_format)
 
 
-def read_matrix(source: FilePath, table_format: TableFormat | None = None) -> Matrix:
-    """Read a table of finite numbers or fractions, with labels on either side, both or none."""
+def read_matrix(
+    source: FilePath,
+    table_format: TableFormat | None = None,
+    payoff_labels: PayoffLabels | None = None,
+) -> Matrix:
+    """Read a table of finite numbers or fractions, with labels on either side, both or none.
+
+    ``payoff_labels`` says which sides have labels, where they look like payoffs.
+    """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
         if contents.data.startswith(_PARQUET):
             return matrix_from_table(_from_parquet(contents, (), (), table_format), table_format)
-        return matrix_from_grid(_open_grid(contents, (), table_format), table_format)
+        return matrix_from_grid(_open_grid(contents, (), table_format), table_format, payoff_labels)
 
 
 def write_table(table: pl.DataFrame, path: FilePath) -> None:
