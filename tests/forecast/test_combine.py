@@ -263,7 +263,18 @@ def test_a_rule_and_a_loss_of_the_users_own():
     assert result.regret_bound is None
 
 
-@pytest.mark.parametrize("rule", [None])
+def test_bayes_averages_probabilities():
+    table = probabilities(40).with_columns(pl.col(EXPERTS).clip(0.01, 0.99))
+    x, y = experts_of(table), table["y"].to_numpy()
+    posterior = np.where(y[:, None] == 1, x, 1 - x).cumprod(axis=0)
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    result = mw.combine(table, rule="bayes")
+    np.testing.assert_allclose(result.forecast[1:], (posterior[:-1] * x[1:]).sum(axis=1))
+    assert result.regret <= result.regret_bound + 1e-9
+    assert result.regret_bound == pytest.approx(np.log(4))
+
+
+@pytest.mark.parametrize("rule", ["bayes", None])
 def test_several_classes(rule):
     rng, classes = np.random.default_rng(0), ["home", "draw", "away"]
     chances = {name: rng.dirichlet(np.ones(3), 200) for name in ("truth", "guess")}

@@ -90,6 +90,13 @@ def test_experts_join_and_leave_as_if_absent(rule):
     )
 
 
+def test_a_newcomer_under_fixed_share_gets_about_its_share():
+    live = mw.Combiner(rule=mw.FixedShare(0.01))
+    stream(live, series_table())
+    live.predict({"new": 50.0}, "next")
+    assert 0.1 < live.weights()["new"] < 0.3
+
+
 @pytest.mark.parametrize(
     "make", [series_table, lambda: panel_table(horizons=2).sort("cutoff", maintain_order=True)]
 )

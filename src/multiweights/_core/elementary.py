@@ -35,19 +35,32 @@ def _from_bits(_context: Any, _value: Any) -> Any:
 
 
 @jitable(fastmath=("contract",))
+def _exp_series(r: float, higher: float) -> float:
+    """The terms of ``exp(r)`` from ``r**2`` to ``r**13``, plus ``higher * r**14``."""
+    r2 = r * r
+    r4 = r2 * r2
+    # Estrin's order, whose products do not wait for each other.
+    low = (1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120))
+    middle = (1 / 720 + r * (1 / 5040)) + r2 * (1 / 40320 + r * (1 / 362880))
+    high = (1 / 3628800 + r * (1 / 39916800)) + r2 * (1 / 479001600 + r * (1 / 6227020800))
+    return r2 * (low + r4 * (middle + r4 * (high + r4 * higher if higher else high)))
+
+
+@jitable(fastmath=("contract",))
+def small_exp_remainder(x: float) -> float:
+    """``exp(x) - 1 - x`` for ``|x| <= 1``, which needs no reduction of the argument."""
+    higher = (1 + x * (1 / 15)) + x * x * (1 / 240 + x * (1 / 4080))
+    return _exp_series(x, higher * (1 / 87178291200))
+
+
+@jitable(fastmath=("contract",))
 def _exp_parts(x: float) -> tuple[float, float, float]:
     """Return ``(2**k, r, exp(r) - 1 - r)``, where ``x = k ln 2 + r``."""
     rounded = x * _LOG2_E + _ROUNDER
     k = rounded - _ROUNDER
     r = (x - k * _LN2_HIGH) - k * _LN2_LOW
-    r2 = r * r
-    r4 = r2 * r2
-    # Taylor's series in Estrin's order, whose products do not wait for each other.
-    low = (1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120))
-    middle = (1 / 720 + r * (1 / 5040)) + r2 * (1 / 40320 + r * (1 / 362880))
-    high = (1 / 3628800 + r * (1 / 39916800)) + r2 * (1 / 479001600 + r * (1 / 6227020800))
     power: float = _from_bits((_bits(rounded) << 52) + _BIAS_BITS)
-    return power, r, r2 * (low + r4 * (middle + r4 * high))
+    return power, r, _exp_series(r, 0.0)
 
 
 @jitable(fastmath=("contract",))

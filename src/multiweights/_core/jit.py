@@ -116,6 +116,15 @@ class Kernel(Generic[P, R]):
         dispatcher.disable_compile()
         return dispatcher  # type: ignore[no-any-return]
 
+    @cached_property
+    def unchecked(self) -> Callable[P, R]:
+        """The same without the check of types, for calls so short that it would dominate them.
+
+        The caller must be sure of every array's dtype and layout.
+        """
+        dispatcher: Any = self.compiled
+        return dispatcher.get_overload(dispatcher.signatures[0])  # type: ignore[no-any-return]
+
 
 @overload
 def kernel(function: Callable[P, R], /) -> Kernel[P, R]: ...

@@ -185,9 +185,14 @@ class Settings:
 
 
 def _as_rule(rule: object) -> Rule | None:
-    if rule == "hedge":  # Its default rate assumes losses in [0, 1], which forecasts' are not.
-        raise InputError("the rule 'hedge' needs a learning_rate; 'adahedge' chooses its own")
-    return None if rule == "default" else as_rule(rule)
+    if rule == "default":
+        return None
+    found = as_rule(rule)
+    if isinstance(rule, str) and "loss_range" in found.settings:
+        # Its defaults assume losses in [0, 1], which those of forecasts seldom are.
+        need = "learning_rate" if "learning_rate" in found.settings else "loss_range"
+        raise InputError(f"the rule {rule!r} needs a {need}; 'adahedge' and 'boa' need nothing")
+    return found
 
 
 def _as_name(name: object) -> str | None:

@@ -6,11 +6,12 @@ checksums reveal damage.
 """
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -89,3 +90,31 @@ def _blaming(path: FilePath) -> Iterator[None]:
         ValueError,
     ) as error:
         raise InputError(f"{path} is damaged: {error}") from None
+
+
+#: An object's settings, as JSON, and its arrays.
+Contents = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+
+
+class Saveable(ABC):
+    """Gives ``save`` and ``load`` to a class that can list its contents."""
+
+    _kind: ClassVar[str]
+    _version: ClassVar[int] = 1
+
+    def save(self, path: FilePath) -> None:
+        """Write to a file, atomically. What is loaded from it continues bit for bit."""
+        save(path, self._kind, self._version, *self._contents())
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read what ``save`` wrote."""
+        with loading(path, cls._kind, cls._version) as file:
+            return cls._rebuild(file)
+
+    @abstractmethod
+    def _contents(self) -> Contents: ...
+
+    @classmethod
+    @abstractmethod
+    def _rebuild(cls, file: Saved) -> Self: ...

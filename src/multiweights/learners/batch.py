@@ -1,13 +1,12 @@
 """A whole sequence of losses at once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
 from multiweights._core.arrays import Floats
 from multiweights._core.validation import as_floats
-from multiweights.learners.constraints import Constraint
+from multiweights.learners.constraints import UsersConstraint
 from multiweights.learners.learner import Learner
 from multiweights.learners.rule import Rule
 
@@ -45,7 +44,7 @@ def replay(
     *,
     awake: ArrayLike | None = None,
     prior: ArrayLike | None = None,
-    constraint: Constraint | Callable[[Floats], ArrayLike] | None = None,
+    constraint: UsersConstraint = None,
     gains: bool = False,
 ) -> Run:
     """Play a rule through a (T, n) array of losses, exactly as a ``Learner`` would.

@@ -42,6 +42,10 @@ class Constraint(ABC):
         return softmax(self.project_logs(logs))
 
 
+#: What users may pass as a constraint.
+UsersConstraint = Constraint | Callable[[Floats], ArrayLike] | None
+
+
 def softmax(logs: Floats) -> Floats:
     weights: Floats = np.exp(logs - logs.max())
     weights /= weights.sum()

@@ -6,7 +6,7 @@ from functools import cache
 
 from multiweights._core.arrays import Floats, Mask, OutMatrix, OutVector, Vector
 from multiweights._core.jit import jitable, kernel
-from multiweights._core.vectors import add_compensated, copy, dot, fill, smallest
+from multiweights._core.vectors import add_compensated, copy, fill, smallest
 from multiweights.learners.constraints import pin
 from multiweights.learners.exponential import LOG, WORK, rebase, refresh_logs
 from multiweights.learners.rule import LARGEST_LOSS, Round, Rule, State, weigher
@@ -38,21 +38,6 @@ def _take(tally: Floats, given: Floats, awake: Floats, losses: Floats) -> tuple[
 
 
 @jitable
-def _settle(weights: Floats, losses: Floats, awake: Floats, offset: float, plain: bool) -> float:
-    """Take the offset out of the losses, charge sleepers the learner's loss, and return it."""
-    for i in range(len(losses)):
-        losses[i] -= offset
-    if plain:
-        return dot(weights, losses)
-    paid = 0.0
-    for i in range(len(losses)):
-        paid += weights[i] * losses[i] if weights[i] > 0.0 else 0.0
-    for i in range(len(losses)):
-        losses[i] = losses[i] if awake[i] > 0.0 else paid
-    return paid
-
-
-@jitable
 def _record(book: Floats, tally: Floats, played: Round) -> None:
     regrets, carry = book[REGRET], book[REGRET_CARRY]
     for i in range(len(regrets)):
@@ -77,7 +62,7 @@ def _leave_weights(state: State, tally: Floats, awake: Floats) -> None:
 @cache
 def player(rule: type[Rule], limited: bool) -> Play:
     """Compile the loop for a rule, with or without a cap or floor."""
-    weigh, shifts = weigher(rule), rule.shift_invariant
+    weigh, pay, shifts = weigher(rule), jitable(rule.pay), rule.shift_invariant
     admits, audit, update = jitable(rule.admits), jitable(rule.audit), jitable(rule.update)
     constrain = _pin_weights if limited else _leave_weights
 
@@ -115,9 +100,14 @@ def player(rule: type[Rule], limited: bool) -> Play:
             ):
                 return t
             offset = smallest(losses) if shifts else 0.0
-            paid = _settle(weights, losses, awake, offset, finite and not masked)
-            if paid == math.inf and smallest(awake) == 0.0:
-                return t
+            for i in range(n):
+                losses[i] -= offset
+            paid = pay(state, weights, losses)
+            if masked:
+                if paid == math.inf and smallest(awake) == 0.0:
+                    return t
+                for i in range(n):
+                    losses[i] = losses[i] if awake[i] > 0.0 else paid
             if stop <= len(history):
                 copy(weights, history[start:stop])
             played = Round(weights, losses, paid, offset)
@@ -127,4 +117,4 @@ def player(rule: type[Rule], limited: bool) -> Play:
             constrain(state, tally, awake)
         return n_rounds
 
-    return play.compiled
+    return play.unchecked

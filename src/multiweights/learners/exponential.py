@@ -11,18 +11,22 @@ from typing import ClassVar
 import numpy as np
 
 from multiweights._core.arrays import Floats, OutMatrix, OutVector, Vector
-from multiweights._core.elementary import exp_remainder
+from multiweights._core.elementary import exp, exp_remainder, small_exp_remainder
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable, kernel
-from multiweights._core.validation import as_count, as_number, as_vector
+from multiweights._core.validation import as_count, as_number
 from multiweights._core.vectors import add_compensated, dot, exponentiate, smallest, total
-from multiweights.learners.rule import Round, Rule, State
+from multiweights.learners.rule import Round, Rule, State, as_range
 
 # Rows. An expert whose weight is exactly zero has an infinite TOTAL. The last three are scratch:
 # LAG is the distance behind the leader, and infinite for an expert that is asleep.
 BASE, TOTAL, CARRY, LAG, LOG, WORK, N_ROWS = range(7)
 # Scalars. MIX sums the mix loss, and GAP the excess of the expected loss over it.
-RATE, GAP, MIX, N_SCALARS = range(4)
+# A positive SHARE means that the rule keeps probabilities, and not BASE and the totals.
+# PROJECTED is set under a constraint, which needs the totals up to date after each round.
+RATE, GAP, MIX, SHARE, PROJECTED, N_SCALARS = range(6)
+
+_MODEST = 1e100
 
 
 def start_exponential(prior: Floats, rate: float, *scalars: float, extra_rows: int = 0) -> State:
@@ -31,7 +35,7 @@ def start_exponential(prior: Floats, rate: float, *scalars: float, extra_rows: i
     with np.errstate(divide="ignore"):
         vectors[BASE] = np.log(prior / prior.max())
     vectors[TOTAL, prior == 0] = np.inf
-    return State(prior, vectors, np.array([rate, 0.0, 0.0, *scalars]))
+    return State(prior, vectors, np.array([rate, 0.0, 0.0, 0.0, 0.0, *scalars]))
 
 
 @jitable
@@ -43,9 +47,9 @@ def accumulate(state: State, losses: Floats, factor: float) -> None:
 
 
 @jitable
-def _write_logs(state: State, lag: Floats) -> float:
+def _write_logs(state: State, lag: Floats, rate: float) -> float:
     """Fill LOG, for any rate from 0 to infinity, and return the least lag."""
-    base, logs, rate = state.vectors[BASE], state.vectors[LOG], state.scalars[RATE]
+    base, logs = state.vectors[BASE], state.vectors[LOG]
     least = smallest(lag)
     for i in range(len(lag)):
         behind = lag[i] - least
@@ -58,11 +62,15 @@ def _write_logs(state: State, lag: Floats) -> float:
 def refresh_logs(state: State, awake: Floats) -> None:
     """Fill LAG and LOG from the totals."""
     totals, carry, lag = state.vectors[TOTAL], state.vectors[CARRY], state.vectors[LAG]
-    leader = smallest(totals)
+    base, logs, rate = state.vectors[BASE], state.vectors[LOG], state.scalars[RATE]
+    leader = min(smallest(totals), 1e308)
     for i in range(len(lag)):
         behind = (totals[i] - leader) + carry[i]
-        lag[i] = behind if awake[i] > 0.0 else math.inf
-    _write_logs(state, lag)
+        lag[i] = behind = behind if awake[i] > 0.0 else math.inf
+        logs[i] = base[i] - rate * behind
+    # That was enough, unless the product overflowed or was infinity times 0.
+    if not (0.0 < rate < _MODEST and abs(leader) < _MODEST and smallest(awake) > 0.0):
+        _write_logs(state, lag, rate)
 
 
 @jitable
@@ -86,39 +94,60 @@ def restart_from(state: State, logs: Floats) -> None:
 
 
 @jitable
-def _soft_minimum(state: State, lag: Floats) -> float:
-    """``-log(sum(exp(base - rate * lag))) / rate``. Overwrites LOG."""
-    logs = state.vectors[LOG]
-    least = _write_logs(state, lag)
-    top = exponentiate(logs, logs)
-    return least - (top + math.log(total(logs))) / float(state.scalars[RATE])
+def mix_loss(state: State, weights: Floats, losses: Floats, rate: float) -> float:
+    """``-log(weights @ exp(-rate * losses)) / rate``, for the weights that were just scored."""
+    work, least = state.vectors[WORK], smallest(losses)
+    for i in range(len(work)):
+        work[i] = exp(rate * (least - losses[i]))
+    mass = dot(weights, work)
+    if mass > 1e-200 and rate < math.inf:
+        return least - math.log(mass) / rate
+    return _mix_loss_in_logs(state, weights, losses, rate)
 
 
 @jitable
-def mix_loss_and_gap(state: State, played: Round) -> tuple[float, float]:
-    """The round's mix loss, less the offset, and by how much the expected loss exceeds it."""
-    rate, work, lag = state.scalars[RATE], state.vectors[WORK], state.vectors[LAG]
-    if rate == 0.0 or smallest(lag) == math.inf:
-        return played.paid, 0.0
-    moderate = True
+def _mix_loss_in_logs(state: State, weights: Floats, losses: Floats, rate: float) -> float:
+    """An expert whose probability underflowed may dominate the mix, so use its logarithm."""
+    work, lag, logs = state.vectors[WORK], state.vectors[LAG], state.vectors[LOG]
+    if state.scalars[SHARE] > 0.0 or smallest(lag) == math.inf:
+        for i in range(len(logs)):
+            logs[i] = math.log(weights[i])
+    elif rate == math.inf:  # The mix loss is then the rise of the least total.
+        for i in range(len(work)):
+            work[i] = lag[i] + losses[i]
+        return smallest(work) - smallest(lag)
+    least = math.inf
+    for i in range(len(logs)):
+        least = min(least, losses[i]) if logs[i] > -math.inf else least
+    before = exponentiate(logs, work) + math.log(total(work))
     for i in range(len(work)):
-        step = rate * (played.paid - played.losses[i])
-        moderate &= abs(step) < 500.0
-        work[i] = exp_remainder(step)
-    if moderate:
-        gap = math.log1p(dot(played.weights, work)) / rate
-        return played.paid - gap, gap
-    # An expert whose probability underflowed may dominate the mix: go back to logarithms.
-    for i in range(len(work)):
-        work[i] = lag[i] + played.losses[i]
-    mix = _soft_minimum(state, work) - _soft_minimum(state, lag)
-    return mix, max(0.0, played.paid - mix)
+        excess = losses[i] - least
+        work[i] = logs[i] - (rate * excess if excess > 0.0 else 0.0)
+    return least - (exponentiate(work, work) + math.log(total(work)) - before) / rate
 
 
 @jitable
 def record_gap(state: State, played: Round) -> None:
-    """Add the round to MIX and GAP."""
-    mix, gap = mix_loss_and_gap(state, played)
+    """Add the round's mix loss to MIX, and the excess of the loss paid over it to GAP."""
+    rate, work, gap = state.scalars[RATE], state.vectors[WORK], 0.0
+    mix, small, moderate = played.paid, True, True
+    for i in range(len(work)):
+        work[i] = step = rate * (played.paid - played.losses[i])
+        small &= abs(step) <= 1.0
+        moderate &= abs(step) < 500.0
+    if moderate and rate > 0.0:
+        # The steps average to 0, so this form of the gap has no cancellation.
+        if small:
+            for i in range(len(work)):
+                work[i] = small_exp_remainder(work[i])
+        else:
+            for i in range(len(work)):
+                work[i] = exp_remainder(work[i])
+        gap = math.log1p(dot(played.weights, work)) / rate
+        mix -= gap
+    elif rate > 0.0:
+        mix = _mix_loss_in_logs(state, played.weights, played.losses, rate)
+        gap = max(0.0, played.paid - mix)
     state.scalars[MIX] += played.offset + mix
     state.scalars[GAP] += gap
 
@@ -144,6 +173,10 @@ class Exponential(Rule, abstract=True):
         refresh_logs(state, awake)
         exponentiate(state.vectors[LOG], out)
 
+    def log_weights(self, state: State) -> Floats:
+        """The logarithms of the latest scores."""
+        return np.asarray(state.vectors[LOG])
+
     @property
     def projectable(self) -> bool:
         """Whether the bound survives projecting the weights after each round."""
@@ -162,10 +195,7 @@ def check_tuning(
         as_count(horizon, "horizon")
         if learning_rate is not None:
             raise InputError("give a learning_rate or a horizon to choose it from, not both")
-    low, high = as_vector(loss_range, "loss_range", 2).tolist()
-    if not low < high:
-        raise InputError(f"loss_range must be (low, high) with low < high, not {loss_range}")
-    return low, high
+    return as_range(loss_range, "loss_range")
 
 
 def log_count(prior: Floats) -> float:

@@ -1,7 +1,7 @@
 """A rule and its state, played one round or many at a time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, Self
 
@@ -20,21 +20,26 @@ from multiweights._core.validation import (
     as_vector,
     place,
 )
-from multiweights.io import saved
 from multiweights.io.atomic import FilePath
+from multiweights.io.saved import Contents, Saveable, Saved, loading
 from multiweights.learners import engine, exponential
-from multiweights.learners.constraints import SLACK, Constraint, Limit, as_constraint
+from multiweights.learners.constraints import (
+    SLACK,
+    Limit,
+    UsersConstraint,
+    as_constraint,
+)
 from multiweights.learners.rule import LARGEST_LOSS, Rule, State, as_rule, make_rule
+from multiweights.learners.sampling import draw_one
 from multiweights.learners.stored import describe_constraint, rebuild_constraint
 
 MOST_EXPERTS = 100_000_000
 
-_FORMAT_VERSION = 1
 _FLOAT = np.dtype(np.float64)
 _NO_MASKS, _NOTHING = np.empty(0, np.bool_), np.empty(0)
 
 
-class Learner:
+class Learner(Saveable):
     """Play a rule online: read ``weights``, then ``update`` with the round's losses.
 
     Its memory does not grow with the rounds, and a refused update leaves it unchanged.
@@ -66,13 +71,15 @@ class Learner:
     True
     """
 
+    _kind = "learner"
+
     def __init__(
         self,
         rule: Rule | str,
         n_experts: int | None = None,
         *,
         prior: ArrayLike | None = None,
-        constraint: Constraint | Callable[[Floats], ArrayLike] | None = None,
+        constraint: UsersConstraint = None,
         gains: bool = False,
         seed: int | np.random.Generator | None = None,
     ) -> None:
@@ -88,6 +95,8 @@ class Learner:
                 )
             start = self.constraint.project(start)
         state = self.rule.start(start)
+        if self.constraint is not None:
+            state.scalars[exponential.PROJECTED] = 1.0
         self._book = np.vstack([start, np.zeros((engine.BOOK_ROWS - 1, n)), state.vectors])
         self._tally = np.concatenate([np.zeros(engine.TALLY_SIZE), state.scalars])
         self._tally[engine.SIGN] = -1.0 if gains else 1.0
@@ -129,11 +138,12 @@ class Learner:
 
     def sample(self, awake: ArrayLike | None = None) -> int:
         """Draw an expert from the weights. Bounds concern the expected loss of the draw."""
-        cumulative = (self._weights if awake is None else self.weights_among(awake)).cumsum()
-        return int(cumulative.searchsorted(self._generator.random() * cumulative[-1], "right"))
+        weights = self._weights if awake is None else self.weights_among(awake)
+        return draw_one(weights, self._generator.random())
 
     def update(self, losses: ArrayLike, awake: ArrayLike | None = None) -> None:
         """Learn from one round's losses. Those of experts that are not ``awake`` are ignored."""
+        # The compiled loop checks no types, so only a plain float64 vector goes straight to it.
         if not (type(losses) is np.ndarray and losses.dtype is _FLOAT and losses.strides == (8,)):
             losses = as_floats(losses, "losses", 1, finite=False)
         if awake is not None or self._projects_in_python or len(losses) != self.n_experts:
@@ -180,7 +190,7 @@ class Learner:
 
     def _project(self) -> None:
         assert self.constraint is not None
-        exponential.restart_from(self._state, self.constraint.project_logs(self.log_weights))
+        exponential.restart_from(self.state, self.constraint.project_logs(self.log_weights))
         self._reweigh()
 
     def _reweigh(self) -> None:
@@ -207,13 +217,14 @@ class Learner:
             need = f"a number strictly between {low:g} and {high:g} for this rule"
         else:
             need = (
-                "finite: an infinite loss needs a rule such as Hedge, no constraint, nobody "
-                "asleep, and a finite loss for another expert that has weight"
+                "finite: this observation is impossible for every expert that has weight, or the "
+                "rule, its constraint or a sleeping expert allows no infinite loss"
             )
         raise InputError(f"{place(name, (*row, expert))} is {given[expert]}, but must be {need}")
 
     @property
-    def _state(self) -> State:
+    def state(self) -> State:
+        """A view of the rule's own arrays, for those who write rules. Do not write to it."""
         book, scalars = self._book, self._tally[engine.TALLY_SIZE :]
         return State(book[engine.PRIOR], book[engine.BOOK_ROWS :], scalars)
 
@@ -225,11 +236,11 @@ class Learner:
     @property
     def prior(self) -> Floats:
         """The starting distribution, after any projection."""
-        return self._state.prior.copy()
+        return self.state.prior.copy()
 
     @property
     def loss(self) -> float:
-        """The total of ``weights @ losses``; with ``gains``, the negated total gain."""
+        """The total of ``weights @ losses``, or of the mixture's log loss for Bayes."""
         return float(self._tally[engine.PAID] + self._tally[engine.PAID_CARRY])
 
     @property
@@ -242,10 +253,10 @@ class Learner:
     @property
     def regret_bounds(self) -> Floats | None:
         """The bound on each of ``regrets``, or None if none holds."""
-        bound = self.rule.bound(self._state)
+        bound = self.rule.bound(self.state)
         if bound is None or self.constraint is not None:
             return None
-        return bound.per_expert(self._state.prior)
+        return bound.per_expert(self.state.prior)
 
     @property
     def comparator(self) -> Floats:
@@ -272,58 +283,63 @@ class Learner:
     def regret_bound_against(self, comparator: ArrayLike) -> float | None:
         """The bound on ``regret_against``; None if none holds, or the constraint forbids it."""
         shares = as_distribution(comparator, "comparator", self.n_experts)
-        bound = self.rule.bound(self._state)
+        bound = self.rule.bound(self.state)
         if bound is None or (self.constraint and self.constraint.violation(shares) > SLACK):
             return None
-        value = bound.against(shares, self._state.prior)
+        value = bound.against(shares, self.state.prior)
         return max(0.0, value) if math.isfinite(value) else None
 
     @property
     def log_weights(self) -> Floats:
         """Log-weights, the largest being 0, which never underflow. For exponential rules."""
-        logs: Floats = self._exponential_state("log_weights").vectors[exponential.LOG]
+        logs = self._exponential("log_weights").log_weights(self.state)
         return logs - float(logs.max())
 
     @property
     def mix_loss(self) -> float:
         """The total of ``-log(weights @ exp(-rate * losses)) / rate``. For Hedge and its kin."""
-        return float(self._exponential_state("mix_loss", mixes=True).scalars[exponential.MIX])
+        self._exponential("mix_loss", mixes=True)
+        return float(self.state.scalars[exponential.MIX])
 
     @property
     def mixability_gap(self) -> float:
         """``loss - mix_loss``, summed without cancellation. For Hedge and its kin."""
-        return float(self._exponential_state("mixability_gap", mixes=True).scalars[exponential.GAP])
+        self._exponential("mixability_gap", mixes=True)
+        return float(self.state.scalars[exponential.GAP])
 
-    def _exponential_state(self, wanted: str, mixes: bool = False) -> State:
+    def _exponential(self, wanted: str, mixes: bool = False) -> exponential.Exponential:
         rule = self.rule
         if not isinstance(rule, exponential.Exponential) or (mixes and not rule.records_mix_loss):
             raise AttributeError(f"the rule {rule.name!r} has no {wanted}")
-        return self._state
+        return rule
 
-    def save(self, path: FilePath) -> None:
-        """Write the learner to a file, atomically. A loaded one continues bit for bit."""
+    @classmethod
+    def load(cls, path: FilePath, projection: UsersConstraint = None) -> Self:
+        """Read a saved learner. Code is never stored, so pass your own ``projection`` again."""
+        with loading(path, cls._kind, cls._version) as file:
+            return cls._rebuild(file, projection)
+
+    def _contents(self) -> Contents:
         settings = {
             "rule": self.rule.name,
             "rule_settings": self.rule.settings,
             "constraint": describe_constraint(self.constraint),
             "generator": self._generator.bit_generator.state,
         }
-        arrays = {"book": self._book, "tally": self._tally}
-        saved.save(path, "learner", _FORMAT_VERSION, settings, arrays)
+        return settings, {"book": self._book, "tally": self._tally}
 
     @classmethod
-    def load(
-        cls, path: FilePath, projection: Constraint | Callable[[Floats], ArrayLike] | None = None
-    ) -> Self:
-        """Read a saved learner. Code is never stored, so pass your own ``projection`` again."""
-        with saved.loading(path, "learner", _FORMAT_VERSION) as file:
-            learner = cls(
-                make_rule(file.settings["rule"], file.settings["rule_settings"]),
-                prior=file.array("book", np.float64, None, None)[engine.PRIOR],
-                constraint=rebuild_constraint(file.settings["constraint"], projection),
-            )
-            learner._book[:] = file.array("book", np.float64, *learner._book.shape)
-            learner._tally[:] = file.array("tally", np.float64, *learner._tally.shape)
-            learner._generator.bit_generator.state = file.settings["generator"]
-            as_distribution(learner._weights, "weights", learner.n_experts)
+    def _rebuild(cls, file: Saved, projection: UsersConstraint = None) -> Self:
+        learner = cls.__new__(cls)
+        Learner.__init__(
+            learner,
+            make_rule(file.settings["rule"], file.settings["rule_settings"]),
+            prior=file.array("book", np.float64, None, None)[engine.PRIOR],
+            constraint=rebuild_constraint(file.settings["constraint"], projection),
+        )
+        learner._book[:] = file.array("book", np.float64, *learner._book.shape)
+        learner._tally[:] = file.array("tally", np.float64, *learner._tally.shape)
+        learner._generator.bit_generator.state = file.settings["generator"]
+        as_distribution(learner._weights, "weights", learner.n_experts)
+        as_count(learner.rounds, "rounds", at_least=0)
         return learner

@@ -1,17 +1,19 @@
 """Weighted majority, for experts that vote 0 or 1."""
 
 import math
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from multiweights._core.arrays import Bools, Floats, Ints
-from multiweights._core.validation import as_floats, as_generator, as_mask, as_number
+from multiweights._core.validation import as_count, as_floats, as_generator, as_mask, as_number
+from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.learner import Learner
 from multiweights.learners.rules.linear import LinearWeights
 
 
-class WeightedMajority:
+class WeightedMajority(Saveable):
     """Follow the heavier side, and multiply wrong experts' weights by ``1 - learning_rate``.
 
     With eta the rate, ``K = ln(1 / prior[i])`` and ``M`` the mistakes of any expert i, it errs at
@@ -40,6 +42,8 @@ class WeightedMajority:
     ----------
     Littlestone and Warmuth (1994), The weighted majority algorithm.
     """
+
+    _kind = "weighted-majority"
 
     def __init__(
         self,
@@ -105,6 +109,27 @@ class WeightedMajority:
     def _draw(self, n_rounds: int) -> Floats:
         """The share of the weight that 1 needs to win, in each coming round."""
         return 1 - self._generator.random(n_rounds) if self.randomized else np.full(n_rounds, 0.5)
+
+    def _contents(self) -> Contents:
+        settings, arrays = self._learner._contents()
+        own = {
+            "randomized": self.randomized,
+            "mistakes": self.mistakes,
+            "threshold": self._threshold,
+            "draws": self._generator.bit_generator.state,
+        }
+        return settings | own, arrays | {"expert_mistakes": self.expert_mistakes}
+
+    @classmethod
+    def _rebuild(cls, file: Saved) -> Self:
+        inner, settings = Learner._rebuild(file), file.settings
+        rate = settings["rule_settings"]["learning_rate"]
+        majority = cls(inner.n_experts, rate, randomized=bool(settings["randomized"]))
+        majority._learner, majority._threshold = inner, float(settings["threshold"])
+        majority._generator.bit_generator.state = settings["draws"]
+        majority.mistakes = as_count(settings["mistakes"], "mistakes", at_least=0)
+        majority.expert_mistakes = file.array("expert_mistakes", np.int64, inner.n_experts)
+        return majority
 
 
 def _support(weights: Floats, votes: Bools) -> Floats:

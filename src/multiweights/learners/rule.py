@@ -10,10 +10,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from multiweights._core.arrays import Floats
+from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
-from multiweights._core.jit import jitable
+from multiweights._core.jit import REDUCTION, jitable
 from multiweights._core.text import unknown
+from multiweights._core.validation import as_vector
 from multiweights._core.vectors import dot
 
 #: Losses lie strictly within this of zero, so that no total overflows.
@@ -58,6 +59,16 @@ class Bound:
         return float(shares @ self.per_expert(prior)[used]) - self.kl_factor * entropy
 
 
+@jitable(fastmath=REDUCTION)
+def expected_loss(weights: Floats, losses: Floats) -> float:
+    """``weights @ losses``, where no weight times an infinite loss is 0."""
+    result = 0.0
+    for i in range(len(weights)):
+        loss = losses[i]
+        result += weights[i] * (loss if weights[i] > 0.0 else 0.0)
+    return result
+
+
 _RULES: dict[str, type["Rule"]] = {}
 
 
@@ -65,8 +76,8 @@ _RULES: dict[str, type["Rule"]] = {}
 class Rule(ABC):
     """Base of the update rules. Subclass it, as a frozen dataclass, to add your own.
 
-    ``score``, ``update``, ``audit`` and ``admits`` are static methods that Numba compiles. The
-    same four serve ``Learner``, ``replay`` and ``combine``; ``check_rule`` tests them.
+    Its static methods are compiled by Numba; only ``score`` and ``update`` are required. The same
+    code serves ``Learner``, ``replay`` and ``combine``, and ``check_rule`` tests it.
     """
 
     #: The name in saved files and on the command line. It defaults to the class's own.
@@ -100,6 +111,11 @@ class Rule(ABC):
     def update(state: State, played: Round) -> None:
         """Learn from one round. ``score`` has just run, with the same experts awake."""
 
+    @staticmethod
+    def pay(state: State, weights: Floats, losses: Floats) -> float:
+        """The learner's loss. Sleepers' losses, and perhaps others, are ``+inf``."""
+        return expected_loss(weights, losses)
+
     @staticmethod  # noqa: B027
     def audit(state: State, played: Round) -> None:
         """Before ``update``, keep the totals that only ``bound`` needs."""
@@ -116,6 +132,11 @@ class Rule(ABC):
     def bound(self, state: State) -> Bound | None:
         """The guarantee for the rounds seen so far, or None if none holds."""
         return None
+
+    def switching_bound(self, state: State, visited: Ints) -> float | None:
+        """The guarantee against a sequence that follows the ``visited`` experts in turn."""
+        bound = self.bound(state) if len(visited) == 1 else None
+        return None if bound is None else float(bound.per_expert(state.prior)[visited[0]])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -182,3 +203,11 @@ def as_rule(rule: object) -> Rule:
     if not isinstance(rule, Rule):
         raise InputError(f"rule must be a rule such as MLPoly(), or its name, not {rule!r}")
     return rule
+
+
+def as_range(ends: object, name: str) -> tuple[float, float]:
+    """Accept ``(low, high)``, with a width that has a finite reciprocal."""
+    low, high = as_vector(ends, name, 2).tolist()
+    if not 1 / LARGEST_LOSS < high - low < LARGEST_LOSS:
+        raise InputError(f"{name} must be (low, high) with low < high, not {ends}")
+    return low, high

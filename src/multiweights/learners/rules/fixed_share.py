@@ -1,33 +1,16 @@
 """Fixed share: Hedge that can follow a change of leader."""
 
-import math
 from dataclasses import dataclass
 
 from multiweights._core.arrays import Floats
-from multiweights._core.elementary import log
 from multiweights._core.validation import as_number
-from multiweights._core.vectors import exponentiate, fill, total
-from multiweights.learners.exponential import (
-    GAP,
-    LOG,
-    N_SCALARS,
-    WORK,
-    Exponential,
-    accumulate,
-    check_rate,
-    rebase,
-    record_gap,
-    refresh_logs,
-    someone_survives,
-    start_exponential,
-)
-from multiweights.learners.rule import Bound, Round, State
-
-SHARE, ROUNDS = range(N_SCALARS, N_SCALARS + 2)
+from multiweights.learners.exponential import check_rate
+from multiweights.learners.rule import State
+from multiweights.learners.sharing import Sharing, start_sharing
 
 
 @dataclass(frozen=True)
-class FixedShare(Exponential):
+class FixedShare(Sharing):
     """After each Hedge update, give back a ``share`` of the weight in proportion to the prior.
 
     No weight falls below ``share * prior``, so a new leader takes over quickly. After T rounds
@@ -60,27 +43,4 @@ class FixedShare(Exponential):
         as_number(self.share, "share", at_least=0, at_most=1)
 
     def start(self, prior: Floats) -> State:
-        return start_exponential(prior, self.learning_rate, self.share, 0.0)
-
-    @staticmethod
-    def update(state: State, played: Round) -> None:
-        accumulate(state, played.losses, 1.0)
-        state.scalars[ROUNDS] += 1.0
-        share, work = state.scalars[SHARE], state.vectors[WORK]
-        if share > 0.0:
-            fill(work, 1.0)
-            refresh_logs(state, work)
-            exponentiate(state.vectors[LOG], work)
-            kept = (1.0 - share) / total(work)
-            for i in range(len(work)):
-                work[i] = log(kept * work[i] + share * state.prior[i])
-            rebase(state, work)
-
-    audit = staticmethod(record_gap)
-    admits = staticmethod(someone_survives)
-
-    def bound(self, state: State) -> Bound | None:
-        if self.learning_rate == 0 or self.share == 1:
-            return None
-        given_away = -max(0.0, state.scalars[ROUNDS] - 1) * math.log1p(-self.share)
-        return Bound(1 / self.learning_rate, given_away / self.learning_rate + state.scalars[GAP])
+        return start_sharing(prior, self.learning_rate, self.share)

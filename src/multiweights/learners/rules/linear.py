@@ -3,24 +3,50 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from multiweights._core.arrays import Floats
 from multiweights._core.elementary import log1p
 from multiweights._core.errors import InputError
+from multiweights._core.jit import jitable
+from multiweights._core.vectors import copy, exponentiate, fill, smallest
 from multiweights.learners.exponential import (
+    BASE,
+    CARRY,
+    LOG,
     N_ROWS,
     N_SCALARS,
+    PROJECTED,
+    TOTAL,
     WORK,
     Exponential,
     accumulate,
     check_rate,
     check_tuning,
     log_count,
+    refresh_logs,
     start_exponential,
 )
 from multiweights.learners.rule import LARGEST_LOSS, Bound, Round, State
 
-SQUARES = N_ROWS  # The sum of (step * loss)**2.
+# Logarithms are slow, so the latest factors wait as a product. GROWTH is that product less 1,
+# which keeps tiny steps; SCORES are the weights without it, or negative if they are out of date.
+# SQUARES totals (step * loss)**2.
+GROWTH, SCORES, SQUARES = range(N_ROWS, N_ROWS + 3)
 STEP, MAGNITUDE, OUT_OF_RANGE = range(N_SCALARS, N_SCALARS + 3)
+
+_LEAST_GROWTH, _MOST_GROWTH = 1 / 64 - 1, 64.0
+
+
+@jitable
+def _fold(state: State) -> None:
+    """Move the waiting product into the totals."""
+    growth = state.vectors[GROWTH]
+    for i in range(len(growth)):
+        growth[i] = log1p(growth[i])
+    accumulate(state, growth, -1.0)
+    fill(growth, 0.0)
+    fill(state.vectors[SCORES], -1.0)
 
 
 @dataclass(frozen=True)
@@ -71,14 +97,39 @@ class LinearWeights(Exponential):
         if self.horizon is not None:
             step = min(0.5, math.sqrt(log_count(prior) / self.horizon)) / magnitude
         # The totals hold -log(1 - step * loss), so the exponential rate is 1.
-        return start_exponential(prior, 1.0, step, magnitude, step * magnitude > 0.5, extra_rows=1)
+        state = start_exponential(prior, 1.0, step, magnitude, step * magnitude > 0.5, extra_rows=3)
+        state.vectors[SCORES] = -1.0
+        return state
+
+    @staticmethod
+    def score(state: State, awake: Floats, out: Floats) -> None:
+        scores, growth, is_current = state.vectors[SCORES], state.vectors[GROWTH], True
+        for i in range(len(out)):
+            out[i] = scores[i] * (1.0 + growth[i])
+            is_current &= (scores[i] >= 0.0) & (awake[i] > 0.0)
+        if is_current:
+            return
+        refresh_logs(state, awake)
+        exponentiate(state.vectors[LOG], out)
+        if smallest(awake) > 0.0 and state.scalars[PROJECTED] == 0.0:
+            copy(out, scores)
+        for i in range(len(out)):
+            out[i] *= 1.0 + growth[i]
 
     @staticmethod
     def update(state: State, played: Round) -> None:
-        factors, step = state.vectors[WORK], state.scalars[STEP]
-        for i in range(len(factors)):
-            factors[i] = log1p(min(1e300, max(-step * played.losses[i], -1.0 + 2.0**-53)))
-        accumulate(state, factors, -1.0)
+        growth, work, step = state.vectors[GROWTH], state.vectors[WORK], state.scalars[STEP]
+        can_wait = state.scalars[PROJECTED] == 0.0
+        for i in range(len(growth)):
+            work[i] = product = growth[i] - step * played.losses[i] * (1.0 + growth[i])
+            can_wait &= (product > _LEAST_GROWTH) & (product < _MOST_GROWTH)
+        if can_wait:
+            copy(work, growth)
+            return
+        for folds in range(2):  # The old product, then this round's factors, which may be extreme.
+            for i in range(len(growth) * folds):
+                growth[i] = min(1e300, max(-step * played.losses[i], -1.0 + 2.0**-53))
+            _fold(state)
 
     @staticmethod
     def audit(state: State, played: Round) -> None:
@@ -91,6 +142,10 @@ class LinearWeights(Exponential):
             within &= abs(played.losses[i]) <= limit
         if not within:
             state.scalars[OUT_OF_RANGE] = 1.0
+
+    def log_weights(self, state: State) -> Floats:
+        base, totals, carry, growth = state.vectors[[BASE, TOTAL, CARRY, GROWTH]]
+        return np.asarray(base - ((totals - totals.min()) + carry) + np.log1p(growth))
 
     def loss_limit(self, state: State) -> float:
         step = float(state.scalars[STEP])
