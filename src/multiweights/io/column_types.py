@@ -9,8 +9,15 @@ import polars as pl
 from multiweights._core.errors import InputError
 from multiweights.io.dates import AmbiguousDatesError, looks_like_time, read_times
 from multiweights.io.formulas import unguarded
+from multiweights.io.grid import with_integers
 from multiweights.io.missing import MISSING, without
-from multiweights.io.numbers import decimal_mark, first_unread, marks_shown, parse_numbers
+from multiweights.io.numbers import (
+    decimal_mark,
+    first_unread,
+    marks_read,
+    marks_shown,
+    parse_numbers,
+)
 
 _GLANCE = 50
 
@@ -26,39 +33,24 @@ def with_numbers(
     table: pl.DataFrame, labels: Collection[str], decimal: str | None, separator: str
 ) -> pl.DataFrame:
     """Convert the text columns in which every value is a number or missing."""
-    readings = {}
-    for column in _text_columns(table, labels):
-        if _numbers(without(column.head(_GLANCE))) is not None:
-            text = without(column)
-            if (values := _numbers(text)) is not None:
-                readings[text.name] = text, values
+    glanced = ((c, without(c.drop_nulls().head(_GLANCE))) for c in _text_columns(table, labels))
+    texts = [without(c) for c, head in glanced if first_unread(head, parse_numbers(head)) is None]
 
     @cache
     def shown_in_file() -> set[str]:
-        read_already = {"."} if pl.Float64 in table.dtypes else set()
-        return read_already.union(*(marks_shown(text) for text, _ in readings.values()))
+        return marks_read(table, separator).union(*map(marks_shown, texts))
 
     columns = []
-    for text, values in readings.values():
-        if values.dtype == pl.Float64:
+    for text in texts:
+        values = text.cast(pl.Int64, strict=False)
+        if first_unread(text, values) is not None:
             mark = decimal or decimal_mark(text, shown_in_file, separator)
-            values = values if mark == "." else parse_numbers(text, mark)
-            if not text.str.contains(f"[{mark}eEnN]").any() and _are_whole(values):
-                values = values.cast(pl.Int64)
-        columns.append(values)
+            values = parse_numbers(text, mark)
+            if not text.str.contains(f"[{mark}eE]").any():
+                values = with_integers(values)
+        if first_unread(text, values) is None:
+            columns.append(values)
     return table.with_columns(columns)
-
-
-def _numbers(text: pl.Series) -> pl.Series | None:
-    whole = text.cast(pl.Int64, strict=False)
-    if first_unread(text, whole) is None:
-        return whole
-    values = parse_numbers(text)
-    return values if first_unread(text, values) is None else None
-
-
-def _are_whole(values: pl.Series) -> bool:
-    return ((values == values.floor()) & (values.abs() < 2**53)).all()
 
 
 def with_times(

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def find_column(columns: Iterable[str], name: str) -> str | None:
@@ -14,9 +15,10 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
     names = list(columns)
     if name in names:
         return name
-    wanted = _folded(name)
-    return next((column for column in names if _folded(column) == wanted), None)
+    folded, wanted = list(map(_folded, names)), _folded(name)
+    return names[folded.index(wanted)] if wanted in folded else None
 
 
-def _folded(name: object) -> str:
+@lru_cache(maxsize=1 << 14)
+def _folded(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name)).strip()).casefold()

@@ -15,10 +15,10 @@ _DATES = {
     r"\d\d?/\d\d?/\d\d": "{a}/{b}/%y",
     r"\d\d?\.\d\d?\.\d{4}": "{dotted}.%Y",
     r"\d\d\.\d\d\.\d\d": "{dotted}.%y",
-    r"\d\d?(?P<s>[-/ ]?)[a-z]{3,9}(?P<t>[-/ ]?|, )\d{4}": "%d{s}%B{t}%Y",
-    r"\d\d?(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d": "%d{s}%B{s}%y",
-    r"[a-z]{3,9}(?P<s>[-/ ])\d\d?(?P<t>[-/ ]|, )\d{4}": "%B{s}%d{t}%Y",
-    r"\d{4}(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d?": "%Y{s}%B{s}%d",
+    r"\d\d?(?P<s>[-/ ]?)[a-z]{3,9}(?P<t>[-/ ]?|, )\d{4}": "%d{s}%b{t}%Y",
+    r"\d\d?(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d": "%d{s}%b{s}%y",
+    r"[a-z]{3,9}(?P<s>[-/ ])\d\d?(?P<t>[-/ ]|, )\d{4}": "%b{s}%d{t}%Y",
+    r"\d{4}(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d?": "%Y{s}%b{s}%d",
     r"\d{4}-W\d\d-\d": "%G-W%V-%u",
     r"\d{8}": "%Y%m%d",
 }
@@ -38,6 +38,7 @@ _PERIODS = {
     r"Q([1-4])[-/ ]?(\d{4})": "${2}-Q${1}-01",
     r"(\d{4})": "${1}-01-01",
 }
+_LONG_MONTH = r"(?i)([a-z]{3})(r?uary|ch|il|e|y|ust|t|t?ember|ober)([^a-z])"
 _QUARTERS = {"-Q1-": "-01-", "-Q2-": "-04-", "-Q3-": "-07-", "-Q4-": "-10-"}
 
 
@@ -102,6 +103,8 @@ def _parse(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, bool]:
         form = _format(text[row], day_first)
         if form is None:
             break
+        if "%b" in form:
+            text = text.str.replace(_LONG_MONTH, "${1}${3}")
         has_zone = "%#z" in form or form.upper().endswith(("UTC", "GMT"))
         if zoned not in (None, has_zone):
             break

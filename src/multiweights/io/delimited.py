@@ -2,15 +2,18 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.grid import TOP_ROWS, check_shape, empty_rows, is_numeral, padded
+from multiweights.io.grid import empty_rows, is_numeral, top_rows, with_integers
 from multiweights.io.missing import MISSING
 from multiweights.io.numbers import marks_shown
 from multiweights.io.sources import Source
@@ -19,6 +22,8 @@ _SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal ma
 _WHOLE = re.compile(r"[-+]?[0-9]{1,15}")
 _PLAIN = re.compile(r"[-+]?([0-9]{1,15}|[0-9]*\.[0-9]+|[0-9.]+[eE][-+]?[0-9]+)")
 _PEEK = 1 << 16
+
+Types = dict[int, type[pl.DataType]]
 
 
 class Delimited:
@@ -29,29 +34,32 @@ class Delimited:
     """
 
     def __init__(self, source: Source, separator: str | None) -> None:
-        self._data = source.text().encode()
+        self._source, self._data = source, source.utf8()
         self.separator = self._chosen(separator) if separator else self._detected()
-        rows = list(islice(self._rows(self.separator), TOP_ROWS))
-        self.top = padded(row for _, row in rows)
-        self._lines_above = [line for line, _ in rows]
-        self._lengths = [len(row) for _, row in rows]
+        self.top = top_rows((row for _, row in self._rows(self.separator)), source)
 
     def cells(self, start: int, as_text: Collection[int], decimal: str | None) -> pl.DataFrame:
-        if start == len(self.top):
+        first = list(islice(self._rows(self.separator), start, len(self.top)))
+        if not first:
             return pl.DataFrame()
-        skip, width = self._lines_above[start], max(self._lengths[start:])
-        check_shape(self._data.count(b"\n"), width, len(self._data))
-        irregular = rb'\r(?!\n)|%s +"' % re.escape(self.separator.encode())
-        if self.separator != " " and not re.search(irregular, self._data[:_PEEK] + b"\n"):
-            for types in (self._guess_types(start, width, as_text, decimal), {}):
-                try:
-                    cells = self._read(self._data, skip, width, types)
-                except pl.exceptions.PolarsError:
-                    continue
-                if not types or not self._lost_something(cells, types, as_text):
-                    return _with_whole_numbers(cells, types)
+        skip, width = first[0][0], max(len(row) for _, row in first)
+        self._source.check_shape(_count_lines(self._data), width)
+        if self._is_regular():
+            types, markers = self._guess_types(start, width, as_text, decimal), self._markers()
+            with suppress(pl.exceptions.PolarsError):
+                cells = self._read(self._data, skip, width, types, markers)
+                if not _lost_something(cells, types, as_text if markers else None):
+                    return _with_types(cells, types)
+            with suppress(pl.exceptions.PolarsError):
+                return self._read(self._data, skip, width)
         tidy, width = self._rewritten(skip)
-        return self._read(tidy, 0, width, {})
+        return self._read(tidy, 1, width)
+
+    def _is_regular(self) -> bool:
+        """Whether the file begins as polars reads rightly. It would unzip one that begins x^."""
+        head = self._data[: self._data.find(b"\n", _PEEK) + 1 or None]
+        irregular = rb'\Ax[\x01^]|\r(?!\n)|%s +"' % re.escape(self.separator.encode())
+        return self.separator != " " and not re.search(irregular, head)
 
     def _rows(self, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Yield each row that is not empty, after the number of lines above it."""
@@ -93,7 +101,7 @@ class Delimited:
 
     def _guess_types(
         self, start: int, width: int, as_text: Collection[int], decimal: str | None
-    ) -> dict[int, type[pl.DataType]]:
+    ) -> Types:
         """The types of the columns whose first values are plain numbers."""
         columns = [set(column) - MISSING for column in zip(*self.top[start:], strict=True)]
         sample = pl.Series([cell for column in columns for cell in column], dtype=pl.String)
@@ -113,7 +121,14 @@ class Delimited:
             MISSING.intersection(self.separator.join(ends.split()).split(self.separator)) - {""}
         )
 
-    def _read(self, data: bytes, skip: int, width: int, numeric: Collection[int]) -> pl.DataFrame:
+    def _read(
+        self,
+        data: bytes,
+        skip: int,
+        width: int,
+        numeric: Collection[int] = (),
+        markers: list[str] | None = None,
+    ) -> pl.DataFrame:
         return pl.read_csv(
             data,
             has_header=False,
@@ -123,19 +138,7 @@ class Delimited:
             schema={
                 f"column_{j + 1}": pl.Float64 if j in numeric else pl.String for j in range(width)
             },
-            null_values=(self._markers() or None) if numeric else None,
-        )
-
-    def _lost_something(
-        self, cells: pl.DataFrame, types: dict[int, type[pl.DataType]], as_text: Collection[int]
-    ) -> bool:
-        """Whether the quick reading may have blanked a label or a row, or rounded an integer."""
-        whole = (cells[:, j] for j, dtype in types.items() if dtype == pl.Int64)
-        if any((column.abs() >= 2**53).any() for column in whole):
-            return True
-        labels = (cells[:, j] for j in as_text if j < cells.width)
-        return bool(self._markers()) and (
-            any(column.has_nulls() for column in labels) or empty_rows(cells).any()
+            null_values=markers or None,
         )
 
     def _rewritten(self, skip: int) -> tuple[bytes, int]:
@@ -144,18 +147,35 @@ class Delimited:
 
         lengths = Counter(map(len, rows()))
         width = max(lengths)
-        check_shape(lengths.total(), width, len(self._data))
+        self._source.check_shape(lengths.total(), width)
         tidy = io.StringIO()
+        tidy.write("header\n")
         writer = csv.writer(tidy, delimiter=self.separator)
         writer.writerows(row + [""] * (width - len(row)) for row in rows())
         return tidy.getvalue().encode(), width
 
 
-def _with_whole_numbers(cells: pl.DataFrame, types: dict[int, type[pl.DataType]]) -> pl.DataFrame:
+def _count_lines(data: bytes) -> int:
+    """Several times as fast as ``bytes.count``."""
+    blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // (4 * _PEEK) + 1)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
+def _lost_something(cells: pl.DataFrame, types: Types, labels: Collection[int] | None) -> bool:
+    """Whether an integer may be rounded or, if markers were in use, a label or a row blanked."""
+    columns = cells.get_columns()
+    if any((columns[j].abs() >= 2**53).any() for j in types if types[j] == pl.Int64):
+        return True
+    return labels is not None and (
+        any(columns[j].has_nulls() for j in labels if j < cells.width) or empty_rows(cells).any()
+    )
+
+
+def _with_types(cells: pl.DataFrame, types: Types) -> pl.DataFrame:
     columns = cells.get_columns()
     for j, dtype in types.items():
-        if columns[j].is_nan().any():
+        if math.isnan(columns[j].sum()):
             columns[j] = columns[j].fill_nan(None)
-        if dtype == pl.Int64 and (columns[j] == columns[j].floor()).all():
-            columns[j] = columns[j].cast(pl.Int64)
+        if dtype == pl.Int64:
+            columns[j] = with_integers(columns[j])
     return pl.DataFrame(columns)

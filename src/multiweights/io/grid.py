@@ -1,16 +1,15 @@
 """What CSV files and workbooks have in common: cells, before anything is known of their meaning."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import Protocol
 
 import polars as pl
 
-from multiweights._core.errors import InputError
+from multiweights.io.sources import Source
 
-MAX_COLUMNS = 100_000
-CELLS_FLOOR = 30_000_000
-TOP_ROWS = 200
+_TOP_ROWS, _TOP_CELLS, _WIDE = 200, 5000, 500
 
 Rows = list[list[str]]
 
@@ -25,27 +24,28 @@ class Grid(Protocol):
         """The rows from ``top[start]`` on. Columns are text, or numbers where that is certain."""
 
 
-def check_shape(n_rows: int, n_columns: int, allowance: int) -> None:
-    """Refuse a table far larger than its file, before any memory is set aside for it."""
-    limit = max(CELLS_FLOOR, allowance)
-    if n_columns > MAX_COLUMNS or n_rows * n_columns > limit:
-        raise InputError(
-            f"the table spans {n_rows:,} rows and {n_columns:,} columns; the limits are "
-            f"{MAX_COLUMNS:,} columns and, for a file of this size, {limit:,} cells"
-        )
-
-
-def padded(rows: Iterable[Iterable[str | None]]) -> Rows:
-    """Trim the cells, and bring the rows to one length."""
-    trimmed = [[(cell or "").strip() for cell in row] for row in rows]
-    width = max(map(len, trimmed), default=0)
-    check_shape(len(trimmed), width, 0)
-    return [row + [""] * (width - len(row)) for row in trimmed]
+def top_rows(rows: Iterable[Sequence[str | None]], source: Source) -> Rows:
+    """Enough rows to find the header in, trimmed and of one length. Of wide rows ten will do."""
+    top, n_cells = [], 0
+    for row in islice(rows, _TOP_ROWS):
+        source.check_shape(1, len(row))
+        top.append([(cell or "").strip() for cell in row])
+        if (n_cells := n_cells + min(sum(map(bool, row)), _WIDE)) >= _TOP_CELLS:
+            break
+    width = max(map(len, top), default=0)
+    source.check_shape(len(top), width)
+    return [row + [""] * (width - len(row)) for row in top]
 
 
 def is_numeral(cell: str) -> bool:
     """Whether a cell is made like a number or a date, and so is unlikely to be a name."""
     return re.fullmatch(r"[-+(.,\u2212]*\d[-+\d\s.,:/'eETZ)]*", cell) is not None
+
+
+def with_integers(column: pl.Series) -> pl.Series:
+    """A column of floats as integers, if that loses nothing."""
+    is_whole = ((column == column.floor()) & (column.abs() < 2**53)).all()
+    return column.cast(pl.Int64) if is_whole else column
 
 
 def empty_rows(cells: pl.DataFrame) -> pl.Series:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from multiweights._core.errors import InputError
 from multiweights.io.column_types import tidy_text
 from multiweights.io.grid import Grid, Rows, empty_rows, is_numeral
+from multiweights.io.header import INDEX
 from multiweights.io.missing import PLACEHOLDERS, without
-from multiweights.io.numbers import decimal_mark, marks_shown, parse_numbers
+from multiweights.io.numbers import decimal_mark, marks_read, parse_numbers
 from multiweights.io.table_format import PayoffLabels, TableFormat
 from multiweights.io.totals import labelled_totals, settle_totals
 
@@ -55,11 +56,15 @@ def matrix_from_grid(grid: Grid, table_format: TableFormat, chosen: PayoffLabels
     return matrix
 
 
-def matrix_from_table(table: pl.DataFrame, table_format: TableFormat) -> Matrix:
-    """Read the payoffs from named columns, of which a text one may label the rows."""
-    text = [column.name for column in table if column.dtype == pl.String][:1]
-    row_labels = table[text[0]].fill_null("").to_list() if text else None
-    columns = table.drop(text).get_columns()
+def matrix_from_table(
+    table: pl.DataFrame, table_format: TableFormat, chosen: PayoffLabels | None
+) -> Matrix:
+    """Read the payoffs from named columns, of which an index or a text one may label the rows."""
+    labels = [c for c in table if c.name == INDEX or c.dtype == pl.String][:1]
+    if chosen:
+        labels = (labels or table.get_columns()[:1]) if chosen in ("rows", "both") else []
+    row_labels = labels[0].cast(pl.String).fill_null("").to_list() if labels else None
+    columns = table.drop(column.name for column in labels).get_columns()
     if not columns or not table.height:
         raise InputError("there are labels but no payoffs")
     matrix = Matrix(
@@ -122,8 +127,7 @@ def _values(columns: list[pl.Series], decimal: str | None, separator: str) -> ND
         values[j] = columns[j].to_numpy()
     if as_text:  # As one series, since a game may have thousands of columns.
         text = without(pl.concat([columns[j].cast(pl.String).alias("") for j in as_text]))
-        read_already = {"."} if any(c.dtype == pl.Float64 for c in columns) else set()
-        mark = decimal or decimal_mark(text, lambda: marks_shown(text) | read_already, separator)
+        mark = decimal or decimal_mark(text, lambda: marks_read(columns, separator), separator)
         values[as_text] = _with_fractions(text, mark).to_numpy().reshape(len(as_text), -1)
     return np.ascontiguousarray(values.T)
 

@@ -1,6 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators, accountants' brackets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
@@ -27,9 +27,11 @@ def parse_numbers(text: pl.Series, decimal: str = ".") -> pl.Series:
 
     ``decimal`` decides only the values that could have either mark, such as 1,234.
     """
-    plain = text.cast(pl.Float64, strict=False)
-    if decimal == "." and plain.null_count() == text.null_count():
-        return plain.fill_nan(None)
+    if decimal == "." or not text.str.contains(".", literal=True).any():
+        pointed = text if decimal == "." else text.str.replace(",", ".", literal=True)
+        plain = pointed.cast(pl.Float64, strict=False)
+        if first_unread(text, plain) is None:
+            return plain.fill_nan(None)
     value = pl.first()
     groups = [(_GROUPED_BY_COMMAS, ","), (_GROUPED_BY_POINTS, r"\."), (_GROUPED_BY_SPACES, _SPACE)]
     is_fraction = value.str.contains(_EITHER_MARK) & value.str.contains(decimal, literal=True)
@@ -49,18 +51,27 @@ def marks_shown(text: pl.Series) -> set[str]:
     return {mark for mark, pattern in _SHOWS.items() if clear.str.contains(pattern).any()}
 
 
-def decimal_mark(text: pl.Series, shown_in_file: Callable[[], set[str]], separator: str) -> str:
-    """Decide what 1,234 or 1.234 means in a column, from the numbers around it."""
+def marks_read(columns: Iterable[pl.Series], separator: str) -> set[str]:
+    """The mark of the columns that are floats already. A workbook's numbers have none."""
+    return {"."} if separator and any(c.dtype == pl.Float64 for c in columns) else set()
+
+
+def decimal_mark(
+    text: pl.Series, shown_elsewhere: Callable[[], set[str]] = set, separator: str = ","
+) -> str:
+    """Decide what 1,234 or 1.234 means in a column, from its numbers or else the file's."""
+    shown = marks_shown(text)
+    if len(shown) == 1:
+        return shown.pop()
     unsure = text.filter(text.str.contains(_EITHER_MARK))
     if unsure.is_empty():
         return "."
     with_comma = unsure.filter(unsure.str.contains(",", literal=True))
-    shown = shown_in_file()
-    # Semicolons are the custom where a point groups thousands; commas, where it does not.
-    if with_comma.is_empty() and (separator == "," or (separator != ";" and not shown)):
-        shown = shown | {"."}
-    if len(shown) > 1:
-        shown = marks_shown(text)
+    if not shown:
+        shown = shown_elsewhere()
+        # Semicolons are the custom where a point groups thousands; commas, where it does not.
+        if with_comma.is_empty() and (separator == "," or (separator != ";" and not shown)):
+            shown = shown | {"."}
     if len(shown) == 1:
         return next(iter(shown))
     value = (unsure if with_comma.is_empty() else with_comma)[0]
@@ -117,4 +128,4 @@ def require_numbers(column: Any) -> pl.Series:
     row = first_unread(text, parse_numbers(text))
     if row is not None:
         raise InputError(f"{cell_name(text, row)}: {text[row][:60]!r} is not a number")
-    return parse_numbers(text, decimal_mark(text, lambda: marks_shown(text), ","))
+    return parse_numbers(text, decimal_mark(text))

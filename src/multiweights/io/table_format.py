@@ -1,7 +1,11 @@
-"""Settings that settle what a table file leaves ambiguous. The command line shows them as is."""
+"""How a table is read and written. This loads no library, so the command line can show it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from multiweights._core.errors import InputError
+from multiweights.io.atomic import FilePath
 
 #: Which sides of a payoff table have labels. Messages call the option ``--payoff-labels``.
 PayoffLabels = Literal["none", "rows", "columns", "both"]
@@ -38,3 +42,20 @@ class TableFormat:
     def day_first(self) -> bool | None:
         """``date_order`` as ``parse_times`` takes it."""
         return None if self.date_order is None else self.date_order == "dmy"
+
+
+def written_format(path: FilePath) -> tuple[Literal["csv", "tsv", "parquet"], bool]:
+    """The format that a name promises, and whether it is gzip. A name without an ending is CSV.
+
+    >>> written_format("weights.tsv.gz")
+    ('tsv', True)
+    """
+    name = Path(path).name.lower()
+    ending, is_gzip = Path(name.removesuffix(".gz")).suffix[1:], name.endswith(".gz")
+    if ending in ("parquet", "pq") and not is_gzip:
+        return "parquet", False
+    if ending in ("tsv", "tab"):
+        return "tsv", is_gzip
+    if ending in ("", "csv", "txt", "dat", "out", "tmp") or ending[:2].isdigit():
+        return "csv", is_gzip
+    raise InputError(f"cannot write a table to {path}: end the name in .csv, .tsv or .parquet")

@@ -3,7 +3,6 @@
 import gzip
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import polars as pl
 
@@ -17,12 +16,12 @@ from multiweights.io.formulas import guarded
 from multiweights.io.grid import Grid, empty_rows
 from multiweights.io.header import INDEX, distinct_names, find_header, is_unnamed
 from multiweights.io.matrices import Matrix, matrix_from_grid, matrix_from_table
-from multiweights.io.parquet import read_parquet
+from multiweights.io.parquet import is_parquet, read_parquet
 from multiweights.io.sources import Source, read_source
-from multiweights.io.table_format import PayoffLabels, TableFormat
+from multiweights.io.table_format import PayoffLabels, TableFormat, written_format
 from multiweights.io.totals import labelled_totals, settle_totals, summed_totals
 
-_PARQUET = b"PAR1"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _WORKBOOK = b"PK\x03\x04"
 
 
@@ -55,7 +54,7 @@ def read_table(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if contents.data.startswith(_PARQUET):
+        if is_parquet(contents.data):
             return _from_parquet(contents, needs, labels, table_format)
         return _from_grid(_open_grid(contents, needs, table_format), needs, labels, table_format)
 
@@ -71,27 +70,25 @@ def read_matrix(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if contents.data.startswith(_PARQUET):
-            return matrix_from_table(_from_parquet(contents, (), (), table_format), table_format)
+        if is_parquet(contents.data):
+            table = _from_parquet(contents, (), (), table_format)
+            return matrix_from_table(table, table_format, payoff_labels)
         return matrix_from_grid(_open_grid(contents, (), table_format), table_format, payoff_labels)
 
 
 def write_table(table: pl.DataFrame, path: FilePath) -> None:
-    """Write atomically: Parquet if the name ends in ``.parquet``, and otherwise CSV.
+    """Write atomically, in the format that the name promises; see ``written_format``.
 
-    ``.tsv`` has tabs, and ``.gz`` is compressed. No text opens as a spreadsheet formula.
+    No text opens as a spreadsheet formula.
     """
-    name = Path(path).name.lower()
-    if name.endswith((".xlsx", ".xls", ".ods")):
-        raise InputError(f"cannot write {path}: name a .csv file, which spreadsheets open too")
+    kind, is_gzip = written_format(path)
+    separator = "\t" if kind == "tsv" else ","
     with replacing(path) as file:
-        if name.endswith((".parquet", ".pq")):
+        if kind == "parquet":
             table.write_parquet(file)
-            return
-        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-        if name.endswith(".gz"):
+        elif is_gzip:
             text = _guarded_table(table).write_csv(separator=separator)
-            file.write(gzip.compress(text.encode(), compresslevel=4, mtime=0))
+            file.write(gzip.compress(text.encode(), compresslevel=1, mtime=0))
         else:
             _guarded_table(table).write_csv(file, separator=separator)
 
@@ -119,6 +116,8 @@ def _reading(source: FilePath) -> Iterator[Source]:
 
 def _open_grid(contents: Source, needs: Sequence[str], table_format: TableFormat) -> Grid:
     grid: Grid
+    if contents.data.startswith(_OLD_WORKBOOK):
+        raise InputError(f"{contents.name} is an .xls file or has a password; save it as .xlsx")
     if contents.data.startswith(_WORKBOOK):
         from multiweights.io.workbooks import open_sheet
 

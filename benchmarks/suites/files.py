@@ -1,0 +1,131 @@
+"""The table reader and writer, against polars told exactly what each file holds."""
+
+import gzip
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xlsxwriter
+
+from benchmarks.harness import (
+    duration,
+    extra_memory,
+    megabytes,
+    print_header,
+    print_row,
+    ratio,
+    timed,
+)
+from multiweights.io.columns import find_column
+from multiweights.io.tables import read_matrix, read_table, write_table
+
+N_ROWS = 1_100_000
+
+
+def make_table(n_rows, n_columns=11):
+    values = np.random.default_rng(0).normal(0, 50, (n_rows, n_columns)).round(4)
+    names = ["y", *(f"m{j}" for j in range(1, n_columns))]
+    return pl.DataFrame(values, names, orient="row").with_row_index("t")
+
+
+def with_hours(table):
+    return table.with_columns(t=pl.datetime(1990, 1, 1) + pl.duration(hours=pl.col("t")))
+
+
+def csv_bytes(table, **options):
+    return table.write_csv(**options).encode()
+
+
+def compare(title, data, peer, ours=None):
+    """Time both readers on one file, and check that they read the same numbers."""
+    ours = ours or partial(read_table, needs=["y"], labels=["series"])
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "table").write_bytes(data)
+        peer_seconds, expected = timed(lambda: peer(path), repeats=3, budget=0.8)
+        seconds, table = timed(lambda: ours(path), repeats=3, budget=0.8)
+    if isinstance(expected, pl.DataFrame):
+        table, expected = table["y"].to_numpy(), expected["y"].to_numpy()
+    np.testing.assert_array_equal(table, expected)
+    times = map(duration, (seconds, peer_seconds))
+    print_row(title, megabytes(len(data)), *times, ratio(seconds / peer_seconds))
+
+
+def print_titles():
+    print_header("file", "size", "multiweights", "polars", "time / polars")
+
+
+def clean_files():
+    table = make_table(N_ROWS)
+    print_titles()
+    compare("a tenth of the rows", csv_bytes(table.head(N_ROWS // 10)), pl.read_csv)
+    compare("numbers", data := csv_bytes(table), pl.read_csv)
+    compare("with a byte-order mark", b"\xef\xbb\xbf" + data, pl.read_csv)
+    series = pl.format("Zürich {}", pl.col("t") // 1000).alias("series")
+    compare("series named with accents", csv_bytes(table.with_columns(series)), pl.read_csv)
+    dated = csv_bytes(with_hours(table), datetime_format="%F %T")
+    compare("times", dated, partial(pl.read_csv, schema_overrides={"t": pl.Datetime}))
+    compare("1,000 columns", csv_bytes(make_table(N_ROWS // 90, 1000)), pl.read_csv)
+
+
+def other_files():
+    table = make_table(N_ROWS)
+    print_titles()
+    told = partial(pl.read_csv, null_values="NA")
+    for title, rows in (("NA throughout", range(0, N_ROWS, 50)), ("one NA, halfway", N_ROWS // 2)):
+        gaps = table.with_columns(table["y"].clone().scatter(rows, None))
+        compare(title, csv_bytes(gaps, null_value="NA"), told)
+    german = {"separator": ";", "decimal_comma": True}
+    compare("decimal commas", csv_bytes(table, **german), partial(pl.read_csv, **german))
+    compare("gzip", gzip.compress(csv_bytes(table), 1), pl.read_csv)
+    compare("Parquet", written(table.write_parquet), pl.read_parquet)
+    compare(".xlsx, 20,000 rows", written(partial(write_workbook, table[:20_000])), pl.read_excel)
+    compare(
+        "payoffs, 2,000 by 2,000",
+        csv_bytes(make_table(2000, 2000).drop("t"), include_header=False),
+        lambda path: pl.read_csv(path, has_header=False).to_numpy(order="c"),
+        lambda path: read_matrix(path).values,
+    )
+
+
+def written(write):
+    with tempfile.TemporaryFile() as file:
+        write(file)
+        file.seek(0)
+        return file.read()
+
+
+def write_workbook(table, file):
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([table.columns, *table.rows()]):
+            sheet.write_row(i, 0, row)
+
+
+def overheads():
+    table, names = make_table(N_ROWS), [f"Model {j}" for j in range(1000)]
+    print_header("measure", "multiweights", "polars")
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "table.csv")
+        writers = (lambda: table.write_csv(path), lambda: write_table(table, path))
+        peer, ours = (duration(timed(write, budget=1)[0]) for write in writers)
+        print_row("writing the numbers (ours waits for the disk)", ours, peer)
+        setup = "import polars; from multiweights.io.tables import read_table"
+        readers = (f"read_table({path!r})", f"polars.read_csv({path!r})")
+        memory = (megabytes(extra_memory(setup, read)) for read in readers)
+        print_row("peak memory in reading them", *memory)
+    imports = map(import_seconds, ("multiweights.io.tables", "polars"))
+    print_row("importing, after NumPy", *map(duration, imports))
+    seconds, _ = timed(lambda: find_column(names, "absent"))
+    print_row("looking for a name among 1,000", duration(seconds), "")
+
+
+def import_seconds(module):
+    program = f"import numpy, time; t = time.time(); import {module}; print(time.time() - t)"
+    return min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3))
+
+
+SECTIONS = [clean_files, other_files, overheads]

@@ -1,0 +1,70 @@
+import io
+
+import polars as pl
+import pytest
+
+from multiweights._core.errors import InputError
+
+VALUES, ROWS, COLUMNS = [[2, -1, 0.5], [-1, 1, 3]], ["up", "down"], ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "columns"),
+    [
+        ("2,-1,0.5\n-1,1,3\n", None, None),
+        ("2 -1  0.5\n-1  1 3\n", None, None),
+        ("2;-1;0,5\r\n\r\n-1;1;3\r\n", None, None),
+        ("2,-1,1/2\n-2/2,1,3\n", None, None),
+        ("# rows maximise\n2,-1,0.5,\n-1,1,3,\n", None, None),
+        ("a,b,c\n2,-1,0.5\n-1,1,3\n", None, COLUMNS),
+        ("up,2,-1,0.5\ndown,-1,1,3\n", ROWS, None),
+        (",a,b,c\nup,2,-1,0.5\ndown,-1,1,3\n", ROWS, COLUMNS),
+        ("A game\n\nmove,a,b,c\nup,2,-1,0.5\ndown,-1,1,3\n", ROWS, COLUMNS),
+        ('"a" "b" "c"\n"up" 2 -1 0.5\n"down" -1 1 3\n', ROWS, COLUMNS),
+        (",0,1,2\n0,2,-1,0.5\n1,-1,1,3\n", ["0", "1"], ["0", "1", "2"]),
+    ],
+)
+def test_labels_on_either_side(matrix, text, rows, columns):
+    assert matrix(text) == (VALUES, rows, columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "sides"),
+    [
+        (",5,7,9\n10,2,-1,0.5\n20,-1,1,3\n", "both"),
+        ("0,1,2\n2.0,-1.0,0.5\n-1.0,1.0,3.0\n", "columns"),
+    ],
+)
+def test_labels_that_look_like_payoffs(matrix, text, sides):
+    with pytest.raises(InputError, match="--payoff-labels"):
+        matrix(text)
+    assert matrix(text, sides)[0] == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2\n3\n", "row 2, column 2: the payoff is missing"),
+        ("1,2\nNA,NA\n3,4\n", "row 2, column 1: 'NA' is not"),
+        (",a,b\nup,1,2\ndown,3,x\n", r"row 2 \('down'\), column 2 \('b'\): 'x' is not"),
+        ("1,2\n3,inf\n", "'inf' is not a finite number"),
+        ("1,2\n3,1/0\n", "'1/0' is not a finite number"),
+        ("a,b\n", "no payoffs"),
+    ],
+)
+def test_a_bad_payoff_is_named(matrix, text, message):
+    with pytest.raises(InputError, match=message):
+        matrix(text)
+
+
+def test_a_workbook(matrix, workbook):
+    book = workbook(Game=[[None, *COLUMNS], ["up", 2, -1, "1/2"], ["down", -1, 1, 3]])
+    assert matrix(book) == (VALUES, ROWS, COLUMNS)
+    assert matrix(workbook(Game=[[1e-12, 1.234]]), decimal=",") == ([[1e-12, 1.234]], None, None)
+
+
+@pytest.mark.parametrize(("name", "labels"), [("move", ROWS), ("__index_level_0__", [10, 20])])
+def test_parquet(matrix, name, labels):
+    table = pl.DataFrame(VALUES, COLUMNS, orient="row").with_columns(pl.Series(name, labels))
+    table.write_parquet(file := io.BytesIO())
+    assert matrix(file.getvalue()) == (VALUES, list(map(str, labels)), COLUMNS)
