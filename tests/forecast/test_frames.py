@@ -130,6 +130,16 @@ def changed(column, value, row=4):
         (series_table(), {"update_every": 1.5}, "update_every must be a whole number"),
         (series_table(), {"quantiles": [0.5, 90]}, "quantile must be below 1"),
         (series_table(), {"gradient": False}, "name a rule"),
+        (
+            series_table().drop("time").with_columns(month=pl.int_range(80) % 12),
+            {},
+            "out of order by 'month'",
+        ),
+        (
+            {"y": [1], "a": [2], "a-lo-80": [1]},
+            {"quantiles": [0.05, 0.1]},
+            "no column holds the quantile 0.05",
+        ),
         (series_table().head(0), {}, "no rows"),
         (series_table().select("time", "y"), {}, "no column holds forecasts"),
         (series_table().with_columns(n=pl.col("time") + 1), {}, "'n' counts rows"),

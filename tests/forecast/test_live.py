@@ -133,6 +133,7 @@ FORECASTS = dict.fromkeys(EXPERTS, 50.0)
         (lambda live: live.observe(79, 1.0), "already has the outcome"),
         (lambda live: live.observe("open", np.nan), "must be finite"),
         (lambda live: live.observe("open", "1"), "must be a number"),
+        (lambda live: live.predict(FORECASTS, 3), "settled long ago"),
         (lambda live: live.predict(FORECASTS, 79), "already has its outcome"),
         (
             lambda live: live.predict(FORECASTS | {"good": np.inf}, 80),
@@ -182,3 +183,9 @@ def test_memory_does_not_grow(series):
     before, after = run(range(10, 300)), run(range(300, 1800))
     tracemalloc.stop()
     assert after - before < 20_000
+
+
+def test_keys_that_are_ids_may_come_in_any_order():
+    table = series_table(200)
+    shuffled = table.with_columns(pl.col("time").shuffle(seed=0))
+    assert same(stream(mw.Combiner(), shuffled), mw.combine(table).forecast)

@@ -85,3 +85,11 @@ def test_threads_and_row_order_change_nothing(rule):
     shuffled = table.sample(fraction=1, shuffle=True, seed=0)
     forecast = mw.combine(shuffled, rule=rule, n_threads=3).forecast
     assert np.array_equal(forecast, expected[shuffled["index"].to_numpy()], equal_nan=True)
+
+
+def test_packed_dates_have_horizons_by_rank():
+    table = panel_table(horizons=2)
+    packed = table.with_columns(
+        (pl.col(c) // 12 * 100 + pl.col(c) % 12 + 202001) for c in ("ds", "cutoff")
+    )
+    assert np.array_equal(mw.combine(packed).forecast, mw.combine(table).forecast)

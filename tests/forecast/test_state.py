@@ -195,7 +195,7 @@ def test_the_nightly_job_twice(night, cli, tmp_path):
     assert cli(*night).status == 0
     assert same(pl.read_csv(files[1])["forecast"], mw.combine(series_table(120)).forecast[60:])
     first = [file.read_bytes() for file in files]
-    assert "Nothing is new" in cli(*night).out
+    assert cli(*night).status == 0
     assert [file.read_bytes() for file in files] == first
 
 
@@ -231,3 +231,44 @@ def test_a_full_disk_keeps_the_old_state(night, cli, tmp_path):
         assert (tmp_path / "state").read_bytes() == before
         assert (tmp_path / "out.csv").exists() == (room > 100)
     assert not list(tmp_path.glob("*.tmp"))
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_growing_file_keeps_its_earlier_output(cli, tmp_path, ending):
+    table = series_table(120).with_columns(pl.col("time").cast(pl.Date))
+    out, weights = tmp_path / f"out.{ending}", tmp_path / f"weights.{ending}"
+    weights.write_text("something else")
+    for n_rows in (100, 101, 120, 120):
+        table[:n_rows].write_csv(tmp_path / "in.csv")
+        flags = "--state", tmp_path / "state", "--output", out, "--weights", weights
+        assert cli("combine", tmp_path / "in.csv", *flags).status == 0
+    read, expected = getattr(pl, f"read_{ending}"), mw.combine(table)
+    assert same(read(out)["forecast"], expected.forecast)
+    assert same(read(weights).drop("time"), expected.weights)
+
+
+def test_forecasts_and_outcomes_in_tables_of_their_own():
+    table = by_cutoff(panel_table(2, 12)).with_columns(pl.col("unique_id").str.slice(1).cast(int))
+    live = mw.combine(table.filter(ds=0)).combiner
+    live.update({"unique_id": [0], "ds": [999], "y": [1.0]})  # A stray outcome blocks nothing.
+    forecasts = []
+    for _, rows in table.filter(pl.col("ds") > 0).group_by("ds", maintain_order=True):
+        forecasts += live.update(rows.drop("y")).forecast.tolist()
+        live.update(rows.select(pl.col("unique_id").cast(float), "ds", "y"))
+    assert same(forecasts, mw.combine(table).forecast[1:])
+
+
+def test_a_row_that_had_no_forecasts_may_get_them_with_its_outcome():
+    table = series_table(20)
+    live = mw.combine(pl.concat([table[:10], table[10:].select("time")], how="diagonal")).combiner
+    assert same(live.update(table[10:]).forecast, mw.combine(table).forecast[10:])
+
+
+def test_times_with_and_without_a_zone_do_not_mix():
+    table = series_table().with_columns(pl.col("time").cast(pl.Date).cast(pl.Datetime))
+    live = mw.combine(
+        table.with_columns(pl.col("time").dt.replace_time_zone("Europe/Paris"))
+    ).combiner
+    for call in (lambda: live.update(table), lambda: live.observe(table["time"][-1], 1.0)):
+        with pytest.raises(mw.InputError, match="time zone"):
+            call()

@@ -27,6 +27,10 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> str:
     return f"unknown {what} {name!r}{hint}; choose from {listing(known)}"
 
 
+class Fixed(float):
+    """A number that a table shows with three decimals."""
+
+
 def table_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Align columns: numbers to the right with six digits, text to the left."""
     body = list(rows)
@@ -44,5 +48,9 @@ def table_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list
 
 def cell_text(value: object) -> str:
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}"
+        return (
+            ""
+            if math.isnan(value)
+            else format(value, ".3f" if isinstance(value, Fixed) and value < 1e6 else ".6g")
+        )
     return "" if value is None else printable(value)

@@ -15,7 +15,7 @@ from multiweights.forecast.losses import Loss
 from multiweights.forecast.results.result import Combination
 from multiweights.forecast.running.batch import Batch
 from multiweights.forecast.running.live import Desk
-from multiweights.forecast.running.memory import Memory
+from multiweights.forecast.running.memory import Memory, are_comparable
 from multiweights.forecast.running.ran import Ran
 from multiweights.forecast.running.rows import Rows
 from multiweights.forecast.running.storage import load_memory, save_memory
@@ -239,15 +239,13 @@ class Combiner:
 def _check_alike(memory: Memory, rows: Rows) -> None:
     has_cutoffs = rows.cutoffs is not None or (memory.by_cutoff and not rows.columns)
     for what, had, has in (
-        ("a series column", memory.is_panel, rows.series is not None),
-        ("a cutoff column", memory.by_cutoff, has_cutoffs),
-        ("dates for times", memory.clock == "dates", rows.clock == "dates"),
+        ("series", memory.is_panel, rows.series is not None),
+        ("cutoff", memory.by_cutoff, has_cutoffs),
     ):
-        if (
-            memory.lanes
-            and had != has
-            and (memory.clock or what != "dates for times")
-            and len(rows)
-        ):
-            earlier, now = ("had", "does not") if had else ("did not have", "does")
-            raise InputError(f"the earlier rows {earlier} {what}, and this table {now}")
+        if had != has:
+            earlier, now = ("a", "none") if had else ("no", "one")
+            raise InputError(
+                f"the earlier rows had {earlier} {what} column, and this table has {now}"
+            )
+    if len(rows) and not are_comparable(memory.clock, rows.clock):
+        raise InputError(f"the earlier times were {memory.clock}, and these are {rows.clock}")

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -103,6 +104,7 @@ def _combine(frame: Any, settings: Settings, client: Any) -> DistributedCombinat
     roles = Table(
         frame.partitions[0].map_partitions(lambda part: part.head(1000)).compute(), settings
     ).roles
+    settings = replace(settings, time=roles.time, series=roles.series, cutoff=roles.cutoff)
     if roles.series is None:
         raise InputError("Dask shares the work by series, and the table has no series column")
     frame = frame[[*roles.keys, roles.target, *roles.forecast_columns]]

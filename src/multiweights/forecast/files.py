@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,30 +101,40 @@ class Job:
         settings = combiner.settings
         labels = [settings.series] if settings.series else list(SERIES_NAMES)
         labels += [settings.target] * bool(settings.classes)
-        table = read_table(
-            self.source, needs=[settings.target], labels=labels, table_format=self.table_format
-        )
+        # Once there is a state, a table may bring forecasts without a column of outcomes.
+        needs = [settings.time if self.state and settings.time else settings.target]
+        table = read_table(self.source, needs=needs, labels=labels, table_format=self.table_format)
         result = combiner.update(table)
         if self.state is not None and result.roles.time is None:
             raise InputError("a state needs a time column, to tell old rows from new")
-        summary, keys = result.summary, result.table.select(result.roles.keys)
-        writers: dict[Path | None, Callable[[Path], None]] = {
-            self.report: result.report,
-            self.weights: lambda path: write_table(
-                pl.concat([keys, result.weights], how="horizontal"), path
-            ),
-            self.output: lambda path: write_table(result.table, path),
-        }
-        notes = []
-        for path, write in writers.items():
-            # A repeat cannot give old rows' forecasts and weights again: keep the first run's.
-            is_poorer = summary.tally.settled_long_ago or path != self.output
-            if path is not None and path.is_file() and result.is_repeat and is_poorer:
-                notes.append(f"Nothing is new, so {path} is left as it was.")
-            elif path is not None:
-                write(path)
+        summary, keys, notes = result.summary, result.table.select(result.roles.keys), []
+        if self.report is not None and self.report.is_file() and result.is_repeat:
+            notes.append(f"Nothing is new, so {self.report} is left as it was.")
+        elif self.report is not None:
+            result.report(self.report)
+        if self.weights is not None:
+            self._write(pl.concat([keys, result.weights], how="horizontal"), keys, self.weights)
+        if self.output is not None:
+            self._write(result.table, keys, self.output)
         open_rows = result.table.filter(result.is_open).drop(result.roles.target)
         return Done(summary, open_rows, tuple(notes))
+
+    def _write(self, table: pl.DataFrame, keys: pl.DataFrame, path: Path) -> None:
+        """A state cannot give old rows' numbers again, so keep those that the file already has."""
+        if self.state is not None and path.is_file():
+            # A file that is not an earlier output has nothing to keep.
+            with suppress(InputError, pl.exceptions.PolarsError):
+                labels = keys.select(pl.selectors.string()).columns
+                old = read_table(path, needs=keys.columns, labels=labels).cast(dict(keys.schema))  # type: ignore[arg-type]
+                old = keys.join(
+                    old, on=keys.columns, how="left", validate="m:1", maintain_order="left"
+                )
+                numbers = table.drop(keys.columns).select(pl.selectors.float()).columns
+                shared = [name for name in numbers if name in old.columns]
+                table = table.with_columns(
+                    table[n].fill_null(old[n].cast(table[n].dtype)) for n in shared
+                )
+        write_table(table, path)
 
     def _run_on_dask(self) -> Done:
         if self.state or self.report:

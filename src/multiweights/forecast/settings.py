@@ -140,8 +140,8 @@ class Settings:
         return sized & (outcome != 0) if self.loss is PERCENTAGE else sized
 
     def class_number(self, label: object) -> int:
-        """A label's place among the classes, or -1. A column with gaps turns 1 into 1.0."""
-        text = str(int(label) if isinstance(label, float) and label.is_integer() else label)
+        """A label's place among the classes, or -1."""
+        text = name_of(label)
         return self.classes.index(text) if text in self.classes else -1
 
     def requirement(self, of_outcome: bool) -> str:
@@ -184,6 +184,12 @@ class Settings:
         return cls.of({**description, "rule": rule, "loss": loss or description["loss"]})
 
 
+def name_of(label: object) -> str:
+    """A series or class as text. pandas turns 1 into 1.0 so easily that they must be one name."""
+    text = str(label)
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
 def _as_rule(rule: object) -> Rule | None:
     if rule == "default":
         return None
@@ -202,7 +208,7 @@ def _as_name(name: object) -> str | None:
 def _as_names(names: object, what: str) -> tuple[str, ...]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InputError(f"{what} must be a list of names, not {names!r}")
-    texts = tuple(map(str, names))
+    texts = tuple(map(name_of if what == "classes" else str, names))
     if len(set(texts)) < len(texts):
         raise InputError(f"{what} repeats {max(texts, key=texts.count)!r}")
     return texts

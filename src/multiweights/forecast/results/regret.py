@@ -11,7 +11,7 @@ from multiweights.forecast.engine.driver import ISSUE, LEARN
 from multiweights.forecast.engine.schedule import N_TURNS
 from multiweights.forecast.running.ran import Ran
 
-MANY_LANES = "bounds are for one series, horizon and quantile"
+MANY_LANES = "there are several series, horizons or quantiles"
 
 
 def why_no_bound(ran: Ran, was_clipped: bool, was_absent: bool) -> str | None:

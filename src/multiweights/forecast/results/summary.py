@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from multiweights._core.arrays import Floats, Ints
-from multiweights._core.text import printable, table_lines
+from multiweights._core.text import Fixed, printable, table_lines
 from multiweights.forecast.results.regret import MANY_LANES
 from multiweights.forecast.results.scores import Score, best_expert
 from multiweights.forecast.settings import Settings
@@ -97,6 +97,7 @@ class Summary:
                 f" ({_count(tally.series, 'series')}, {_count(len(tally.horizons), 'horizon')})"
             )
         rule = "the default rule" if settings.rule is None else settings.rule.name
+        sizes += f", in the order of {settings.time}," if settings.time else ", as they stand,"
         timing = f", delay {settings.delay}" * (settings.delay > 0)
         timing += f", updated every {settings.update_every} rows" * (settings.update_every > 1)
         experts = _count(len(self.experts), "expert")
@@ -113,7 +114,7 @@ class Summary:
             return (
                 score.name,
                 score.loss,
-                None if score.kind == "blend" else round(score.ratio, 3),
+                None if score.kind == "blend" else Fixed(score.ratio),
                 note,
             )
 
@@ -154,7 +155,7 @@ class Summary:
         for count, what in (
             (tally.without_outcome, "with no outcome"),
             (tally.without_forecast, "with no expert, and so no forecast"),
-            (tally.settled_long_ago, "settled long ago, and left without a forecast"),
+            (tally.settled_long_ago, "settled long ago, and not forecast again"),
         ):
             if count:
                 notes.append(f"{_count(count, 'row')} {what}.")

@@ -59,7 +59,9 @@ class Timeline:
             shares, sums = shares / shares.sum(axis=1, keepdims=True), sums.cumsum(axis=0)
         stops = np.bincount(points, minlength=n_points).cumsum()
         return cls(
-            times=ends.astype(np.int64).view("datetime64[us]") if rows.clock == "dates" else ends,
+            times=ends.astype(np.int64).view("datetime64[us]")
+            if "dates" in str(rows.clock)
+            else ends,
             weights=shares,
             loss=sums[:, BLEND],
             regrets=sums,

@@ -11,7 +11,7 @@ import numpy as np
 
 from multiweights._core.errors import InputError
 from multiweights._core.validation import as_vector
-from multiweights.forecast.running.memory import Clock
+from multiweights.forecast.running.memory import LARGEST_STEP, Clock
 from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
 
 _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,7 +24,7 @@ def read_key(key: object) -> tuple[Hashable, float, Clock | None]:
     A key that is a time names the same row as that time does in a table.
     """
     if type(key) is int and -_LARGEST_EXACT <= key <= _LARGEST_EXACT:
-        return key, float(key), "integers"
+        return key, float(key), "integers" if key < LARGEST_STEP else "numbers"
     if isinstance(key, str):
         if key[4:5] == "-":
             with suppress(ValueError):
@@ -53,7 +53,11 @@ def _instant(moment: datetime) -> tuple[float, float, Clock]:
         microseconds = math.nan
     if math.isnan(microseconds):
         raise InputError(f"the key {moment!r} is not a time")
-    return microseconds, microseconds, "dates"
+    return (
+        microseconds,
+        microseconds,
+        "dates" if moment.tzinfo is None else "dates with a time zone",
+    )
 
 
 def read_forecasts(forecasts: Any, settings: Settings) -> dict[str, list[float]]:
@@ -65,8 +69,10 @@ def read_forecasts(forecasts: Any, settings: Settings) -> dict[str, list[float]]
         if settings.experts is not None and str(name) not in settings.experts:
             continue
         place = f"forecasts[{name!r}]"
-        if forecast is None or isinstance(forecast, float):
-            values = [math.nan if forecast is None else forecast] * n_channels
+        if isinstance(forecast, float):
+            values = [forecast] * n_channels
+        elif forecast is None or type(forecast).__name__ == "NAType":
+            values = [math.nan] * n_channels
         elif isinstance(forecast, numbers.Number):
             values = as_vector([forecast], place, 1, finite=False).tolist() * n_channels
         elif n_channels == 1 and np.ndim(forecast) == 0:

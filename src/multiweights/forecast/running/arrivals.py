@@ -70,23 +70,29 @@ def match(memory: Memory, rows: Rows) -> Arrivals:
 
     # An outcome belongs to a series and a time, whatever the cutoff.
     moment = ["series", "time"]
+    places = old.rename({"index": "found"})
+    known = _lookup(given, places, [*moment, "cutoff"], UNKNOWN).astype(np.int64)
+    is_bare = np.isnan(rows.table).all(axis=1)
     old_outcomes = old.with_columns(found=pl.Series(facts[:, OUTCOME], nan_to_null=True))
-    before = _lookup(given, old_outcomes, moment, np.nan)
+    before = np.where(is_bare, _lookup(given, old_outcomes, moment, np.nan), np.nan)
+    before[known != UNKNOWN] = facts[known[known != UNKNOWN], OUTCOME]
     if (differs := (rows.outcomes < before) | (rows.outcomes > before)).any():
         first = np.argmax(differs)
         refuse(differs, f"has outcome {rows.outcomes[first]}, but {before[first]} was given before")
 
-    places = old.rename({"index": "found"})
-    known = _lookup(given, places, [*moment, "cutoff"], UNKNOWN).astype(np.int64)
     forgotten = np.full(len(numbers), -np.inf)
     np.maximum.at(forgotten, lane_series, memory.marks[:, FORGOTTEN])
     has_cutoff = given["cutoff"].is_not_null().to_numpy()
     # Repeats are refused among old rows too.
     in_time_order(rows if has_cutoff.all() else rows.subset(np.flatnonzero(has_cutoff)))
     is_later = _is_later(given, old)
-    unplaced = (known == UNKNOWN) & ~is_later & has_cutoff
+    # A row without forecasts matters only if it counts towards a horizon, delay or block.
+    counts = has_cutoff & ~(
+        is_bare & ((not memory.by_cutoff and memory.settings.is_immediate) or not rows.columns)
+    )
+    unplaced = (known == UNKNOWN) & ~is_later & counts
     skipped = unplaced & (rows.times <= forgotten[series])
-    if (late := unplaced & ~skipped).any():
+    if (late := unplaced & ~skipped & ~is_bare).any():
         refuse(late, "was never forecast, yet comes before rows that were; rows must come in order")
 
     n_waiting = len(memory.waiting)
@@ -97,18 +103,20 @@ def match(memory: Memory, rows: Rows) -> Arrivals:
     had = memory.waiting.facts[:, OUTCOME]
     outcomes = np.where(np.isnan(had), outcomes, had)
 
-    # A row that comes back with forecasts, and still has no outcome, is forecast afresh.
-    again = np.flatnonzero(is_waiting)
-    again = again[np.isnan(outcomes[known[again]])]
-    fresh = rows.values(memory.sorted_experts).take(again)
-    has_forecasts = ~np.isnan(fresh).all(axis=(1, 2))
+    # A row that comes back with forecasts is forecast afresh, if it still has no outcome or
+    # never had a forecast.
+    again = np.flatnonzero(is_waiting & ~is_bare)
+    was_bare = np.isnan(memory.waiting_values[known[again]]).all(axis=(1, 2))
+    again = again[np.isnan(outcomes[known[again]]) | was_bare]
     values, renews = memory.waiting_values.copy(), np.zeros(n_waiting, np.bool_)
-    values[known[again[has_forecasts]]] = fresh[has_forecasts]
-    renews[known[again[has_forecasts]]] = True
+    values[known[again]], renews[known[again]] = (
+        rows.values(memory.sorted_experts).take(again),
+        True,
+    )
 
-    new = np.flatnonzero((known == UNKNOWN) & is_later & has_cutoff)
-    counts = old.group_by("series", "cutoff").len("found")
-    n_before = _lookup(given[new], counts, ["series", "cutoff"], 0).astype(np.int64)
+    new = np.flatnonzero((known == UNKNOWN) & is_later & counts)
+    sizes = old.group_by("series", "cutoff").len("found")
+    n_before = _lookup(given[new], sizes, ["series", "cutoff"], 0).astype(np.int64)
     return Arrivals(new, n_before, known, outcomes, values, renews, int(skipped.sum()))
 
 

@@ -27,8 +27,9 @@ from multiweights.forecast.engine.pool import Pool
 from multiweights.forecast.engine.schedule import just_before, last_usable_turn
 from multiweights.forecast.engine.values import Values
 from multiweights.forecast.running.arguments import read_forecasts, read_key, read_outcome
-from multiweights.forecast.running.memory import Clock, Memory
+from multiweights.forecast.running.memory import Clock, Memory, are_comparable
 from multiweights.forecast.running.tickets import Lane, Ticket, pack, unpack
+from multiweights.forecast.settings import name_of
 
 _TURN = attrgetter("turn")
 
@@ -92,7 +93,7 @@ class Desk:
         horizon: int | None,
     ) -> Any:
         identity, time, clock = read_key(key)
-        name, known_by, memory = "" if series is None else str(series), None, self._memory
+        name, known_by, memory = "" if series is None else name_of(series), None, self._memory
         if (series is None) is memory.is_panel or (cutoff is None) is memory.by_cutoff:
             raise InputError(self._what_calls_need())
         if clock != self._clock or cutoff is not None:
@@ -104,6 +105,8 @@ class Desk:
         elif cutoff is not None or horizon is not None:
             horizon = self._horizon(name, time, clock, known_by, horizon)
         lane = self._lanes.get((name, horizon or 1))
+        if lane is not None and time <= lane.forgotten and not old and lane.keys_rise:
+            raise InputError(f"the key {key!r} was settled long ago, so it cannot be predicted")
         if lane is None or not self._write_usual(forecasts):
             self._write_any(forecasts)  # It may open the desk anew.
             lane = self._lanes.get((name, horizon or 1)) or self._new_lane(name, horizon or 1)
@@ -173,7 +176,10 @@ class Desk:
             self._add_slots()
 
     def observe(self, key: object, outcome: Any, series: object) -> None:
-        tickets = self._tickets.get(("" if series is None else str(series), read_key(key)[0]))
+        identity, time, clock = read_key(key)
+        if clock != self._clock:
+            self._check_times(key, time, clock, None)
+        tickets = self._tickets.get(("" if series is None else name_of(series), identity))
         if tickets is None:
             where = "" if series is None else f" of the series {series!r}"
             raise InputError(
@@ -200,7 +206,7 @@ class Desk:
     def weights(self, series: object, horizon: int) -> dict[str, Any]:
         """Issue a forecast with all experts alike, on copies, and read its weights."""
         memory, n_blends = self._memory, self._memory.n_blends
-        lane = self._lanes.get(("" if series is None else str(series), horizon))
+        lane = self._lanes.get(("" if series is None else name_of(series), horizon))
         if lane is None:
             raise InputError(f"nothing was forecast for the series {series!r} at horizon {horizon}")
         usable = lane.ready if memory.by_cutoff else self._usable(lane, lane.n_turns, None)
@@ -235,14 +241,14 @@ class Desk:
     def _check_times(
         self, key: object, time: float, clock: Clock | None, cutoff: object
     ) -> float | None:
-        if clock and self._clock and (clock == "dates") != (self._clock == "dates"):
+        if not are_comparable(clock, self._clock):
             raise InputError(
                 f"the key {key!r} is unlike this combiner's times, which are {self._clock}"
             )
         if cutoff is None:
             return None
         _, known_by, cutoff_clock = read_key(cutoff)
-        if not (known_by < time and (clock == "dates") == (cutoff_clock == "dates")):
+        if not (known_by < time and are_comparable(clock, cutoff_clock)):
             raise InputError(f"the key {key!r} must be a time after the cutoff {cutoff!r}")
         return known_by
 

@@ -20,9 +20,17 @@ from multiweights.forecast.settings import Settings
 LANE, TURN, TIME, CUTOFF, OUTCOME, LABEL, N_FACTS = range(7)
 NO_LABEL = -1
 
-Clock = Literal["dates", "integers", "numbers"]
+#: What the times are. Only small whole numbers are "integers", whose differences are horizons:
+#: large ones are often packed dates, such as 202412.
+Clock = Literal["dates", "dates with a time zone", "integers", "numbers"]
+LARGEST_STEP = 100_000
 #: A series' name, which is empty outside a panel, and a horizon.
 LaneKey = tuple[str, int]
+
+
+def are_comparable(first: Clock | None, second: Clock | None) -> bool:
+    """Whether times of two kinds can be put in one order. None is a kind not yet known."""
+    return first == second or not (first and second) or {first, second} == {"integers", "numbers"}
 
 
 @dataclass(frozen=True)

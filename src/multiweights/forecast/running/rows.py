@@ -11,6 +11,9 @@ from multiweights._core.jit import kernel
 from multiweights.forecast.engine.values import ABSENT, Values
 from multiweights.forecast.running.memory import Clock
 
+#: Names a row, or one of its columns of forecasts, in a message.
+Place = Callable[[int, int | None], str]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -26,8 +29,7 @@ class Rows:
     #: Each row's place in ``series_names``; None for a single series.
     series: Ints | None
     series_names: Sequence[str]
-    #: Names a row, or one of its columns of forecasts, in a message.
-    place: Callable[[int, int | None], str]
+    place: Place
 
     def __len__(self) -> int:
         return len(self.outcomes)

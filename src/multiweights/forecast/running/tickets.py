@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,6 +41,12 @@ class Lane:
     #: The waiting tickets that have outcomes, by turn.
     ready: list[Ticket] = field(default_factory=list)
     settled: deque[Ticket] = field(default_factory=deque)
+
+    @property
+    def keys_rise(self) -> bool:
+        """Whether its keys seem to be times, and not ids that come in any order."""
+        by_turn = sorted((ticket.turn, ticket.time) for ticket in self.settled)
+        return all(earlier[1] < later[1] for earlier, later in pairwise(by_turn))
 
 
 def unpack(memory: Memory) -> tuple[dict[LaneKey, Lane], list[Ticket]]:

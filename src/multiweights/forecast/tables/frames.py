@@ -8,11 +8,13 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights._core.errors import InputError
+from multiweights._core.text import listing
 from multiweights.forecast.engine.values import ABSENT
-from multiweights.forecast.running.memory import Clock
-from multiweights.forecast.running.rows import Rows
-from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
-from multiweights.forecast.tables.roles import Kind, Roles, assign_roles
+from multiweights.forecast.running.memory import LARGEST_STEP, Clock, are_comparable
+from multiweights.forecast.running.rows import Place, Rows
+from multiweights.forecast.settings import PROBABILITY_SLACK, Settings, name_of
+from multiweights.forecast.tables.roles import CALENDAR, Kind, Roles, assign_roles
+from multiweights.io.columns import find_column
 
 _FEWEST_COUNTED = 20
 
@@ -27,10 +29,9 @@ class Table:
         self, native: Any, settings: Settings, is_first: bool = True, roles: Roles | None = None
     ) -> None:
         self.settings = settings
-        frame, self._index = _as_frame(native)
-        self._schema = schema = frame.schema
-        self.roles = roles = roles or assign_roles(column_kinds(frame, schema), settings, is_first)
-        self.frame = frame
+        self.frame, self._index = _as_frame(native)
+        self._schema = schema = self.frame.schema
+        self.roles = roles or assign_roles(column_kinds(self.frame, schema), settings, is_first)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -39,14 +40,18 @@ class Table:
         """Convert and check the columns. Forecasts out of range are found as they are used."""
         roles, names = self.roles, self.roles.forecast_columns
         # The keys are copied, so that results do not follow later edits of the user's frame.
-        self.keys = self.frame.select(*roles.keys, roles.target).clone()
+        target = nw.col(roles.target) if roles.target in self._schema else nw.lit(None, nw.Float64)
+        self.keys = self.frame.select(*roles.keys, target.alias(roles.target)).clone()
         place = _placer(self.keys, roles, names)
         table, positions = self._forecasts(names), {name: j for j, name in enumerate(names)}
         series, series_names = None, [""]
         if roles.series is not None:
             _require(~_nulls(self.keys[roles.series]), place, f"has no {roles.series!r}")
             series, distinct = factorize(self.keys[roles.series])
-            series_names = [str(name) for name in distinct.to_list()]
+            numbers: dict[str, int] = {}
+            codes = [numbers.setdefault(name_of(name), len(numbers)) for name in distinct.to_list()]
+            series_names = list(numbers)
+            series = series if len(numbers) == len(codes) else np.array(codes)[series]
         times, cutoffs, clock = self._times(table, place)
         rows = Rows(
             outcomes=self._outcomes(place),
@@ -84,7 +89,7 @@ class Table:
         self._viewed = frame
         return np.asarray(frame.to_numpy(), np.float64)
 
-    def _outcomes(self, place: Any) -> Floats:
+    def _outcomes(self, place: Place) -> Floats:
         column, settings = self.keys[self.roles.target], self.settings
         if settings.classes:
             codes, distinct = factorize(column)
@@ -99,9 +104,10 @@ class Table:
             _require(usable, place, f"has {column.name} = {given}, which must be {need}")
         return outcomes
 
-    def _times(self, table: Floats, place: Any) -> tuple[Floats | None, Floats | None, Clock]:
+    def _times(self, table: Floats, place: Place) -> tuple[Floats | None, Floats | None, Clock]:
         time, cutoff = self.roles.time, self.roles.cutoff
         if time is None:
+            self._check_calendar(place)
             return None, None, "integers"
         times, clock = _instants(self.keys[time])
         _require(np.isfinite(times), place, f"has no {time!r}")
@@ -112,10 +118,23 @@ class Table:
         if undated.any():  # Such a row may bring an outcome, but no forecast.
             _require(~undated | np.isnan(table).all(axis=1), place, f"has no {cutoff!r}")
             cutoffs = np.where(undated, np.nan, cutoffs)
-        if (clock == "dates") != (cutoff_clock == "dates") and not undated.all():
-            raise InputError(f"of the columns {time!r} and {cutoff!r}, only one holds dates")
+        if not are_comparable(clock, cutoff_clock) and not undated.all():
+            raise InputError(f"{time!r} holds {clock}, but {cutoff!r} holds {cutoff_clock}")
         _require(~(times <= cutoffs), place, f"has a {time!r} that is not after its {cutoff!r}")
         return times, cutoffs, clock
+
+    def _check_calendar(self, place: Place) -> None:
+        """Rows are taken as they stand, so fields such as year and month must not run backwards."""
+        found = (find_column(self._schema, field) for field in CALENDAR)
+        names = [name for name in found if name and self._schema[name].is_numeric()]
+        if names and not self.settings.row_order:
+            order = np.lexsort([_numbers(self.frame[name]) for name in reversed(names)])
+            _require(
+                order == np.arange(len(order)),
+                place,
+                f"is out of order by {listing(names)}; name a time column (--time), or take the "
+                "rows as they stand with row_order (--row-order)",
+            )
 
     def _check_classes(self, rows: Rows) -> None:
         for expert, columns in rows.columns.items() if self.settings.classes else ():
@@ -241,15 +260,21 @@ def _numbers(column: Column) -> Floats:
 
 def _instants(column: Column) -> tuple[Floats, Clock]:
     """Times as numbers. Dates are microseconds since 1970, in UTC if they have a zone."""
-    if column.dtype.is_numeric():
-        return _numbers(column), "integers" if column.dtype.is_integer() else "numbers"
-    if column.dtype not in (nw.Date, nw.Datetime):
+    is_whole = column.dtype.is_integer()
+    if not column.dtype.is_numeric() and column.dtype not in (nw.Date, nw.Datetime):
         from multiweights.io.dates import parse_times
 
-        if all(str(value).lstrip("-").isdigit() for value in column.drop_nulls().head(100)):
-            return _numbers(column), "integers"
-        column = nw.from_native(parse_times(column), series_only=True)
-    return _numbers(column.dt.timestamp("us")), "dates"
+        is_whole = all(str(value).lstrip("-").isdigit() for value in column.drop_nulls().head(100))
+        column = column if is_whole else nw.from_native(parse_times(column), series_only=True)
+    if column.dtype in (nw.Date, nw.Datetime):
+        has_zone = getattr(column.dtype, "time_zone", None)
+        return _numbers(
+            column.dt.timestamp("us")
+        ), "dates with a time zone" if has_zone else "dates"
+    times = _numbers(column)
+    return times, "integers" if is_whole and times.min(
+        initial=LARGEST_STEP
+    ) < LARGEST_STEP else "numbers"
 
 
 def factorize(column: Column) -> tuple[Ints, Column]:
@@ -272,7 +297,7 @@ def factorize(column: Column) -> tuple[Ints, Column]:
     return np.repeat(codes, np.diff(starts, append=len(column))), distinct
 
 
-def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Any:
+def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Place:
     def place(row: int, column: int | None) -> str:
         known = ", ".join(f"{name} {keys[name][row]}" for name in roles.keys)
         cell = "" if column is None else f", column {names[column]!r}"
@@ -281,6 +306,6 @@ def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Any:
     return place
 
 
-def _require(holds: Bools, place: Any, otherwise: str) -> None:
+def _require(holds: Bools, place: Place, otherwise: str) -> None:
     if not holds.all():
         raise InputError(f"{place(int(np.argmin(holds)), None)} {otherwise}")

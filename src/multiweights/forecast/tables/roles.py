@@ -14,10 +14,12 @@ Kind = Literal["numbers", "dates", "other"]
 
 SERIES_NAMES = ("unique_id", "series", "series_id")
 _TIME_NAMES = ("time", "ds", "date", "datetime", "timestamp", "period")
-_CALENDAR = re.compile(r"year|yr|quarter|month|week|day|hour|t|step|round|index", re.I)
+# Alone, one of these is the time. The fields of a calendar may wrap around, so they are not.
+_COUNTS = ("year", "t", "step", "round")
+CALENDAR = ("year", "yr", "quarter", "month", "week", "day", "hour", "minute")
 _IDENTIFIER = re.compile(
     r"(.*[\W_])?id|(?-i:.*[a-z]I[dD])|idx|row([\W_]?(n[or]|num|number))?|no\.|#|horizon|fold"
-    r"|minute|weekday|unnamed: \d+|level_\d|__index_level_\d+__|",
+    r"|index|weekday|unnamed: \d+|level_\d|__index_level_\d+__|",
     re.I,
 )
 # `model-lo-80` and `model-ql0.1`, as Nixtla's libraries write them.
@@ -48,18 +50,17 @@ class Roles:
 
 
 def assign_roles(kinds: Mapping[str, Kind], settings: Settings, is_first: bool = True) -> Roles:
-    """A table that is not a combiner's first may bring only outcomes, and may lack experts."""
+    """A table that is not a combiner's first may bring only outcomes, or only forecasts."""
 
     def named(name: str | None, what: str, usual: Sequence[str] = ()) -> str | None:
         if name is None:
             return next(filter(None, (find_column(kinds, guess) for guess in usual)), None)
         found = find_column(kinds, name)
-        if found is None and (is_first or what != "cutoff"):
+        if found is None and (is_first or what not in ("target", "cutoff")):
             raise InputError(unknown(f"{what} column", name, kinds))
         return found
 
-    target = named(settings.target, "target")
-    assert target is not None
+    target = named(settings.target, "target") or settings.target
     series = named(settings.series, "series", SERIES_NAMES)
     cutoff = None if settings.row_order else named(settings.cutoff, "cutoff", ["cutoff"])
     rest = [name for name in kinds if name not in (target, series, cutoff)]
@@ -84,6 +85,8 @@ def assign_roles(kinds: Mapping[str, Kind], settings: Settings, is_first: bool =
             if found is None and is_first:
                 raise InputError(unknown("expert column", name, experts))
         experts = {found: experts[found] for _, found in chosen if found is not None}
+    if settings.quantiles:
+        _require_levels(experts, candidates, settings.quantiles)
     if is_first:
         if not experts:
             raise InputError(f"no column holds forecasts; the columns are {listing(kinds)}")
@@ -100,18 +103,18 @@ def _usual_time(names: list[str], kinds: Mapping[str, Kind], settings: Settings)
     dates = [name for name in names if kinds[name] == "dates"]
     if len(dates) > 1 and not usual and not settings.row_order:
         raise InputError(f"which of {listing(dates)} is the time? Name it with time (--time)")
-    calendar = [name for name in names if _CALENDAR.fullmatch(name.strip())]
-    # A lone year is the time, but a year beside a month is not; nor is a shuffled frame's index.
-    lone = [name for name in calendar if len(calendar) == 1 and name != "index"]
+    fields = [found for guess in {*_COUNTS, *CALENDAR} if (found := find_column(names, guess))]
+    lone = [
+        name
+        for name in fields
+        if len(fields) == 1 and (name.strip().lower() in _COUNTS or kinds[name] != "numbers")
+    ]
     return next(iter([name for name in usual if name in dates] + usual + dates + lone), None)
 
 
 def _is_key(name: str) -> bool:
     name = name.strip()
-    return (
-        bool(_CALENDAR.fullmatch(name) or _IDENTIFIER.fullmatch(name))
-        or name.lower() in _TIME_NAMES
-    )
+    return name.lower() in (*_TIME_NAMES, *_COUNTS, *CALENDAR) or bool(_IDENTIFIER.fullmatch(name))
 
 
 def _by_expert(names: list[str], settings: Settings) -> dict[str, list[str | None]]:
@@ -136,17 +139,30 @@ def _model_and_level(name: str) -> tuple[str, float | None]:
 
 
 def _by_quantile(names: list[str], levels: tuple[float, ...]) -> dict[str, list[str | None]]:
-    """Use the columns made for a level; where it has none, the point forecasts."""
-    columns: dict[tuple[str, float | None], str] = {}
+    """A point forecast stands for the median, or for every level if its model has no quantiles."""
+    models: dict[str, dict[float | None, str]] = {}
     for name in names:
-        if (other := columns.setdefault(_model_and_level(name), name)) != name:
+        model, level = _model_and_level(name)
+        if (other := models.setdefault(model, {}).setdefault(level, name)) != name:
             raise InputError(f"{other!r} and {name!r} are the same quantile of one model")
-    offered = {level for _, level in columns}
-    wanted = [round(level, 9) if round(level, 9) in offered else None for level in levels]
-    if None in wanted and offered and None not in offered:
-        raise InputError(f"no column holds the quantile {levels[wanted.index(None)]:g}")
-    experts = {model: [columns.get((model, level)) for level in wanted] for model, _ in columns}
-    return {model: channels for model, channels in experts.items() if any(channels)}
+
+    def column(own: dict[float | None, str], level: float) -> str | None:
+        return own.get(round(level, 9), own.get(None) if level == 0.5 or len(own) == 1 else None)
+
+    return {model: [column(own, level) for level in levels] for model, own in models.items()}
+
+
+def _require_levels(
+    experts: Mapping[str, list[str | None]], names: list[str], levels: tuple[float, ...]
+) -> None:
+    """Beside true quantiles, a level made of point forecasts would cross and displace them."""
+    offered = {level for model, level in map(_model_and_level, names) if model in experts}
+    quantiles = sorted(level for level in offered if level is not None)
+    for level in levels:
+        if quantiles and round(level, 9) not in offered and not (level == 0.5 and None in offered):
+            raise InputError(
+                f"no column holds the quantile {level:g}; there are {listing(quantiles)}"
+            )
 
 
 def _by_class(names: list[str], classes: tuple[str, ...]) -> dict[str, list[str | None]]:
