@@ -168,12 +168,30 @@ def test_a_value_that_first_appears_late(read, late, value, dtype, n_after):
 
 
 def test_late_text_in_another_encoding_and_in_an_empty_column(read):
-    text = "y,note\n" + "10,\n" * 40_000 + "11,café\n"
+    text = "y,note\n" + "10,\n" * 80_000 + "11,café\n"
     assert read(text.encode("cp1252")).row(-1) == (11, "café")
 
 
 def test_a_late_decimal_comma_settles_the_numbers_above_it(read):
     assert read("y;a\n" + "1.234;1\n" * 500 + "0,5;1\n")["y"][[0, -1]].to_list() == [1234, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("late", "value"), [("1.234", 1234), ("1,234", 1.234), ("1.234,5", 1234.5)]
+)
+def test_late_thousands_among_decimal_commas(read, late, value):
+    assert read("y;a\n" + "0,5;1\n" * 50_000 + f"{late};1\n")["y"][-1] == value
+
+
+def test_one_column_settles_the_decimal_mark_of_another(read):
+    assert read("y;a\n0,5;(1,234)\n").row(0) == (0.5, -1.234)
+    assert read('y,a\n0.5,"1,234"\n').row(0) == (0.5, 1234)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_large_file_in_each_encoding(read, encoding):
+    table = read(("y,città\n" + "1.5,Forlì\n" * 40_000).encode(encoding))
+    assert table.unique().to_dicts() == [{"y": 1.5, "città": "Forlì"}]
 
 
 def test_a_very_wide_file_with_old_line_ends(read):
@@ -219,6 +237,7 @@ def test_a_series_called_total_is_data(read):
         ("a,b\n1,2\n", "no column is named 'y'; the columns are 'a', 'b'"),
         ("y,a\n1,2\n1,234.5,2\n", "data row 2 has '2' in column 3, which has no name"),
         ('y,a\n1,2\n3,"4\n5,6\n', "line 3 has a stray or unclosed quote"),
+        ('y,a\n1,"', "line 2 has a stray or unclosed quote"),
         ("y,a\n1,2\n".encode("utf-16-le"), "not text"),
         (bytes(range(256)), "not text"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),

@@ -12,6 +12,7 @@ VALUES, ROWS, COLUMNS = [[2, -1, 0.5], [-1, 1, 3]], ["up", "down"], ["a", "b", "
     ("text", "rows", "columns"),
     [
         ("2,-1,0.5\n-1,1,3\n", None, None),
+        ("\ufeff2,-1,0.5\n-1,1,3\n", None, None),
         ("2 -1  0.5\n-1  1 3\n", None, None),
         ("2;-1;0,5\r\n\r\n-1;1;3\r\n", None, None),
         ("2,-1,1/2\n-2/2,1,3\n", None, None),

@@ -9,15 +9,9 @@ import polars as pl
 from multiweights._core.errors import InputError
 from multiweights.io.dates import AmbiguousDatesError, looks_like_time, read_times
 from multiweights.io.formulas import unguarded
-from multiweights.io.grid import with_integers
+from multiweights.io.grid import Grid, with_integers
 from multiweights.io.missing import MISSING, without
-from multiweights.io.numbers import (
-    decimal_mark,
-    first_unread,
-    marks_read,
-    marks_shown,
-    parse_numbers,
-)
+from multiweights.io.numbers import decimal_mark, first_unread, marks_shown, parse_numbers
 
 _GLANCE = 50
 
@@ -30,7 +24,7 @@ def tidy_text(text: pl.Series, markers: frozenset[str] = frozenset({""})) -> pl.
 
 
 def with_numbers(
-    table: pl.DataFrame, labels: Collection[str], decimal: str | None, separator: str
+    table: pl.DataFrame, labels: Collection[str], decimal: str | None, grid: Grid
 ) -> pl.DataFrame:
     """Convert the text columns in which every value is a number or missing."""
     glanced = ((c, without(c.drop_nulls().head(_GLANCE))) for c in _text_columns(table, labels))
@@ -38,13 +32,13 @@ def with_numbers(
 
     @cache
     def shown_in_file() -> set[str]:
-        return marks_read(table, separator).union(*map(marks_shown, texts))
+        return grid.marks.union(*map(marks_shown, texts))
 
     columns = []
     for text in texts:
         values = text.cast(pl.Int64, strict=False)
         if first_unread(text, values) is not None:
-            mark = decimal or decimal_mark(text, shown_in_file, separator)
+            mark = decimal or decimal_mark(text, shown_in_file, grid.separator)
             values = parse_numbers(text, mark)
             if not text.str.contains(f"[{mark}eE]").any():
                 values = with_integers(values)

@@ -15,10 +15,13 @@ Rows = list[list[str]]
 
 
 class Grid(Protocol):
-    """``top`` has the first rows that are not empty, trimmed and of equal length."""
+    """A rectangle of cells."""
 
+    #: The first rows that are not empty, trimmed and of equal length.
     top: Rows
     separator: str
+    #: The decimal marks shown by columns that ``cells`` may have read as numbers.
+    marks: set[str]
 
     def cells(self, start: int, as_text: Collection[int], decimal: str | None) -> pl.DataFrame:
         """The rows from ``top[start]`` on. Columns are text, or numbers where that is certain."""

@@ -11,7 +11,7 @@ from multiweights.io.column_types import tidy_text
 from multiweights.io.grid import Grid, Rows, empty_rows, is_numeral
 from multiweights.io.header import INDEX
 from multiweights.io.missing import PLACEHOLDERS, without
-from multiweights.io.numbers import decimal_mark, marks_read, parse_numbers
+from multiweights.io.numbers import decimal_mark, parse_numbers
 from multiweights.io.table_format import PayoffLabels, TableFormat
 from multiweights.io.totals import labelled_totals, settle_totals
 
@@ -49,9 +49,7 @@ def matrix_from_grid(grid: Grid, table_format: TableFormat, chosen: PayoffLabels
         if len(names) != len(columns):
             raise InputError(f"there are {len(names)} column labels for {len(columns)} columns")
         column_labels = tidy_text(pl.Series(names)).fill_null("").to_list()
-    matrix = Matrix(
-        _values(columns, table_format.decimal, grid.separator), row_labels, column_labels
-    )
+    matrix = Matrix(_values(columns, table_format.decimal, grid), row_labels, column_labels)
     _check_finite(matrix, columns)
     return matrix
 
@@ -67,9 +65,7 @@ def matrix_from_table(
     columns = table.drop(column.name for column in labels).get_columns()
     if not columns or not table.height:
         raise InputError("there are labels but no payoffs")
-    matrix = Matrix(
-        _values(columns, table_format.decimal, ""), row_labels, [c.name for c in columns]
-    )
+    matrix = Matrix(_values(columns, table_format.decimal), row_labels, [c.name for c in columns])
     _check_finite(matrix, columns)
     return matrix
 
@@ -119,7 +115,9 @@ def _counts(cells: list[str]) -> bool:
     )
 
 
-def _values(columns: list[pl.Series], decimal: str | None, separator: str) -> NDArray[np.float64]:
+def _values(
+    columns: list[pl.Series], decimal: str | None, grid: Grid | None = None
+) -> NDArray[np.float64]:
     """The payoffs, with NaN for whatever is not a number."""
     values = np.empty((len(columns), len(columns[0])))
     as_text = [j for j, column in enumerate(columns) if not column.dtype.is_numeric()]
@@ -127,7 +125,8 @@ def _values(columns: list[pl.Series], decimal: str | None, separator: str) -> ND
         values[j] = columns[j].to_numpy()
     if as_text:  # As one series, since a game may have thousands of columns.
         text = without(pl.concat([columns[j].cast(pl.String).alias("") for j in as_text]))
-        mark = decimal or decimal_mark(text, lambda: marks_read(columns, separator), separator)
+        elsewhere, separator = (grid.marks, grid.separator) if grid else (set(), "")
+        mark = decimal or decimal_mark(text, elsewhere.copy, separator)
         values[as_text] = _with_fractions(text, mark).to_numpy().reshape(len(as_text), -1)
     return np.ascontiguousarray(values.T)
 

@@ -1,6 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators, accountants' brackets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -49,11 +49,6 @@ def marks_shown(text: pl.Series) -> set[str]:
     """The decimal marks that some value can only be read with."""
     clear = text.filter(~text.str.contains(_EITHER_MARK))
     return {mark for mark, pattern in _SHOWS.items() if clear.str.contains(pattern).any()}
-
-
-def marks_read(columns: Iterable[pl.Series], separator: str) -> set[str]:
-    """The mark of the columns that are floats already. A workbook's numbers have none."""
-    return {"."} if separator and any(c.dtype == pl.Float64 for c in columns) else set()
 
 
 def decimal_mark(

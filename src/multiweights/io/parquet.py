@@ -14,17 +14,17 @@ _CATEGORIES = cs.categorical() | cs.enum()
 _FILE_ROWS, _ROW_GROUPS, _CHUNKS, _GROUP_ROWS, _CHUNK_FACTS, _UNPACKED_SIZE = 3, 4, 1, 3, 3, 6
 
 
-def is_parquet(data: bytes) -> bool:
+def is_parquet(source: Source) -> bool:
     """Whether a file begins as Parquet does, and not merely with a column called PAR1."""
-    return data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15")
+    return source.head[:4] == b"PAR1" and (source.tail(4) == b"PAR1" or source.head[4:5] == b"\x15")
 
 
 def read_parquet(source: Source) -> pl.DataFrame:
     """Read a Parquet file into the types that a CSV file gives, without its nested columns."""
     _check_declared_size(source)
     with naming_damage(source, "Parquet", pl.exceptions.PolarsError, OSError):
-        scan = pl.scan_parquet(io.BytesIO(source.data))
-        table = scan.select(~(cs.nested() | cs.binary())).collect()
+        with source.open() as file:
+            table = pl.scan_parquet(file).select(~(cs.nested() | cs.binary())).collect()
         # Repeats of one long text are stored, and read, as one.
         lengths = table.select(cs.string().str.len_bytes(), _CATEGORIES.cat.len_bytes())
         source.check_unpacked(sum(int(column.cast(pl.Int64).sum()) for column in lengths))
@@ -37,11 +37,11 @@ def read_parquet(source: Source) -> pl.DataFrame:
 
 def _check_declared_size(source: Source) -> None:
     """Add up the sizes in the footer, which polars trusts but does not show."""
-    data = source.data
-    if not data.endswith(b"PAR1"):
+    end = source.tail(8)
+    if end[4:] != b"PAR1":
         raise source.damaged("Parquet", "its end is missing")
     try:
-        footer = _struct(io.BytesIO(data[-8 - int.from_bytes(data[-8:-4], "little") : -8]))
+        footer = _struct(io.BytesIO(source.tail(8 + int.from_bytes(end[:4], "little"))))
         groups = footer[_ROW_GROUPS]
         n_rows = max(footer[_FILE_ROWS], sum(abs(group[_GROUP_ROWS]) for group in groups))
         n_columns = max((len(group[_CHUNKS]) for group in groups), default=1)

@@ -54,7 +54,7 @@ def read_table(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if is_parquet(contents.data):
+        if is_parquet(contents):
             return _from_parquet(contents, needs, labels, table_format)
         return _from_grid(_open_grid(contents, needs, table_format), needs, labels, table_format)
 
@@ -70,7 +70,7 @@ def read_matrix(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if is_parquet(contents.data):
+        if is_parquet(contents):
             table = _from_parquet(contents, (), (), table_format)
             return matrix_from_table(table, table_format, payoff_labels)
         return matrix_from_grid(_open_grid(contents, (), table_format), table_format, payoff_labels)
@@ -116,9 +116,9 @@ def _reading(source: FilePath) -> Iterator[Source]:
 
 def _open_grid(contents: Source, needs: Sequence[str], table_format: TableFormat) -> Grid:
     grid: Grid
-    if contents.data.startswith(_OLD_WORKBOOK):
+    if contents.head.startswith(_OLD_WORKBOOK):
         raise InputError(f"{contents.name} is an .xls file or has a password; save it as .xlsx")
-    if contents.data.startswith(_WORKBOOK):
+    if contents.head.startswith(_WORKBOOK):
         from multiweights.io.workbooks import open_sheet
 
         grid = open_sheet(contents, needs, table_format.sheet)
@@ -142,7 +142,7 @@ def _from_grid(
         cells = cells.filter(~empty)
     cells = settle_totals(cells, labelled_totals(cells), table_format.totals)
     table, indexes = _named(cells, header, table_format)
-    table = with_numbers(table, label_names, table_format.decimal, grid.separator)
+    table = with_numbers(table, label_names, table_format.decimal, grid)
     table = settle_totals(table, summed_totals(table), table_format.totals)
     table = with_tidy_text(with_times(table, label_names, table_format.day_first), label_names)
     return _without_row_counts(table, indexes, needs)
@@ -207,4 +207,5 @@ def _without_row_counts(
         )
 
     needed = _present(table.columns, needs)
-    return table.drop(name for name in indexes if name not in needed and counts_rows(table[name]))
+    counters = [name for name in indexes if name not in needed and counts_rows(table[name])]
+    return table.drop(counters) if counters else table

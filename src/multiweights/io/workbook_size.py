@@ -4,7 +4,6 @@ The reader sets aside a full rectangle of cells and copies shared text into each
 process if memory runs out. So one stray cell in a far corner must be found beforehand.
 """
 
-import io
 import re
 import sys
 import zipfile
@@ -53,7 +52,7 @@ def check_workbook_size(source: Source) -> None:
 def _parts(source: Source) -> dict[str, bytes]:
     parts, size = {}, 0
     try:
-        with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+        with source.open() as file, zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise ValueError("it is compressed as no spreadsheet does")

@@ -25,6 +25,7 @@ class Sheet:
 
     def __init__(self, source: Source, book: ExcelReader, name: str) -> None:
         self.name, self._source, self._book = name, source, book
+        self.marks: set[str] = set()
         with naming_damage(source, ".xlsx", FastExcelError):
             sheet = book.load_sheet(name, header_row=None, dtypes="string")
             self.visible, text = sheet.visible == "visible", sheet.to_polars()
