@@ -1,22 +1,23 @@
 """Predictor-corrector Newton steps along the central path of a game.
 
 With slacks ``s = u - A y`` and ``t = A'x - w``, the path has every ``x s`` and ``y t`` equal. The
-steps need about as many factorisations whatever the game's conditioning or degeneracy.
+steps need about as many factorisations whatever the game's conditioning or degeneracy. A player
+may also be paid a bonus for entropy, which adds ``bonus * log(weights)`` to its slacks.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from multiweights._core.arrays import Floats
-from multiweights.games.normal import NormalEquations
+from multiweights.games.normal import NormalEquations, Pause, equations_for
 
 _MOST_STEPS = 100
 _MOST_CORRECTIONS = 3
 
 
-class _Point(NamedTuple):
+class Point(NamedTuple):
     """A point, or a direction. ``(x, t, w)`` is the row player's half, and moves as one."""
 
     x: Floats
@@ -26,12 +27,12 @@ class _Point(NamedTuple):
     s: Floats
     u: float
 
-    def moved(self, by: "_Point", lengths: tuple[float, float]) -> "_Point":
+    def moved(self, by: "Point", lengths: tuple[float, float]) -> "Point":
         a, b = lengths
         rows = self.x + a * by.x, self.t + a * by.t, self.w + a * by.w
-        return _Point(*rows, self.y + b * by.y, self.s + b * by.s, self.u + b * by.u)
+        return Point(*rows, self.y + b * by.y, self.s + b * by.s, self.u + b * by.u)
 
-    def room(self, by: "_Point") -> tuple[float, float]:
+    def room(self, by: "Point") -> tuple[float, float]:
         """How far each half can move, up to a full step."""
         return (
             min(room(self.x, by.x), room(self.t, by.t)),
@@ -42,31 +43,45 @@ class _Point(NamedTuple):
     def products(self) -> Floats:
         return np.concatenate([self.x * self.s, self.y * self.t])
 
+    @property
+    def swapped(self) -> "Point":
+        """The same point of the game ``-A'``."""
+        return Point(self.y, self.s, -self.u, self.x, self.t, -self.w)
+
 
 def room(values: Floats, change: Floats) -> float:
     """The longest step, up to 1, that leaves positive values non-negative."""
     return 1.0 / max(1.0, -float((change / values).min()))
 
 
-def central_path(system: NormalEquations) -> Iterator[tuple[Floats, Floats]]:
-    """Yield ever better strategies for the game ``system.matrix``, until rounding prevents it."""
-    n_rows, n_columns = system.shape
-    x, y = np.full(n_rows, 1 / n_rows), np.full(n_columns, 1 / n_columns)
-    gains, costs = system.times(y), system.transposed_times(x)
-    margin = 0.5 * float(gains.max() - costs.min()) + 1e-14
-    u, w = gains.max() + margin, costs.min() - margin
-    point = _Point(x, costs - w, w, y, u - gains, u)
+def central_path(
+    matrix: Any, pause: Pause, start: Point | None = None, row_bonus: float = 0.0
+) -> Iterator[Point]:
+    """Yield ever better points for a game with a spread near 1, until rounding prevents it."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    system = equations_for(-matrix.T if is_tall else matrix, pause)
+    bonuses = (0.0, row_bonus) if is_tall else (row_bonus, 0.0)
+    point = _cold_start(system) if start is None else start.swapped if is_tall else start
+    del matrix
     for _ in range(_MOST_STEPS):
         with np.errstate(all="ignore"):
-            point = _step(system, point)
+            point = _step(system, point, bonuses)
             gap = point.products.sum()
-        if not 1e-17 < gap < np.inf:
+        if not 1e-19 < gap < np.inf:
             return
-        yield point.x / point.x.sum(), point.y / point.y.sum()
+        yield point.swapped if is_tall else point
 
 
-def _step(system: NormalEquations, point: _Point) -> _Point:
-    newton, products = _newton(system, point), point.products
+def _cold_start(system: NormalEquations) -> Point:
+    x, y = (np.full(n, 1 / n) for n in system.shape)
+    gains, costs = system.times(y), system.transposed_times(x)
+    margin = 0.5 * float(gains.max() - costs.min()) + 1e-3
+    u, w = gains.max() + margin, costs.min() - margin
+    return Point(x, costs - w, w, y, u - gains, u)
+
+
+def _step(system: NormalEquations, point: Point, bonuses: tuple[float, float]) -> Point:
+    newton, products = _newton(system, point, bonuses), point.products
     affine = newton(-products)
     predicted = point.moved(affine, point.room(affine)).products.mean()
     target = predicted * (predicted / products.mean()) ** 2
@@ -81,35 +96,42 @@ def _step(system: NormalEquations, point: _Point) -> _Point:
         trial = point.moved(direction, longer).products
         change = change + np.maximum(trial.clip(0.1 * target, 10 * target) - trial, -10 * target)
         corrected = newton(change)
-        if not sum(point.room(corrected)) > sum(lengths) + 0.02:
+        reached = point.room(corrected)
+        if not sum(reached) > sum(lengths) + 0.02:
             break
-        direction, lengths = corrected, point.room(corrected)
+        direction, lengths = corrected, reached
+    if any(bonuses):  # The bonus ties each half to the other.
+        lengths = min(lengths), min(lengths)
     return point.moved(direction, (0.995 * lengths[0], 0.995 * lengths[1]))
 
 
-def _newton(system: NormalEquations, point: _Point) -> Callable[[Floats], _Point]:
+def _newton(
+    system: NormalEquations, point: Point, bonuses: tuple[float, float]
+) -> Callable[[Floats], Point]:
     """Factor at ``point``. Return the map from a wanted change of its products to a direction."""
     x, t, w, y, s, u = point
-    weights = y / t
-    solve = system.factor(weights, s / x)
+    weights = y / (t + bonuses[1])
+    solve = system.factor(weights, (s + bonuses[0]) / x)
     row_error, column_error = u - system.times(y) - s, system.transposed_times(x) - w - t
+    if any(bonuses):
+        row_error += bonuses[0] * np.log(x)
+        column_error += bonuses[1] * np.log(y)
     # The two strategies sum to 1, which borders the system with the columns of du and dw.
     border = system.times(weights)
     by_u, by_w = solve(np.ones(len(x))), solve(border)
     uu, uw, ww = by_u.sum(), by_w.sum(), (border * by_w).sum() - weights.sum()
-    determinant = uw * uw - uu * ww
+    determinant, x_error, y_error = uw * uw - uu * ww, x.sum() - 1.0, y.sum() - 1.0
 
-    def direction(change: Floats) -> _Point:
+    def direction(change: Floats) -> Point:
         row_change, column_change = change[: len(x)], change[len(x) :]
-        free_y = column_change / t - weights * column_error
+        free_y = weights * (column_change / y - column_error)
         free_x = solve(row_change / x - row_error + system.times(free_y))
-        x_excess = free_x.sum() + x.sum() - 1.0
-        y_excess = (border * free_x).sum() - free_y.sum() - (y.sum() - 1.0)
+        x_excess = free_x.sum() + x_error
+        y_excess = (border * free_x).sum() - free_y.sum() - y_error
         du = (uw * y_excess - ww * x_excess) / determinant
         dw = (uu * y_excess - uw * x_excess) / determinant
         dx = free_x - du * by_u + dw * by_w
-        dt = system.transposed_times(dx) - dw + column_error
-        dy = column_change / t - weights * dt
-        return _Point(dx, dt, dw, dy, (row_change - s * dx) / x, du)
+        dy = free_y - weights * (system.transposed_times(dx) - dw)
+        return Point(dx, (column_change - t * dy) / y, dw, dy, (row_change - s * dx) / x, du)
 
     return direction

@@ -1,0 +1,79 @@
+"""``multiweights game``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from multiweights._core.extras import require_extra
+from multiweights.cli.console import progress, say, say_json
+from multiweights.cli.options import Json, Reading, Source, TimeLimit, check_outputs
+
+Solving = Parameter(group="Solving")
+Output = Parameter(group="Output")
+
+
+def command(
+    payoffs: Source,
+    /,
+    *,
+    format: Literal["table", "nfg", "npy", "npz"] | None = None,
+    array: str | None = None,
+    tol: Annotated[float | None, Solving] = None,
+    method: Annotated[Literal["auto", "hedge", "linear", "optimistic"], Solving] = "auto",
+    max_entropy: Annotated[bool, Solving] = False,
+    time_limit: Annotated[TimeLimit, Solving] = None,
+    output: Annotated[Path | None, Output] = None,
+    plot: Annotated[Path | None, Output] = None,
+    json: Annotated[Json, Output] = False,
+    reading: Reading = None,
+) -> None:
+    """Solve a two-player zero-sum game, with bounds that prove the answer.
+
+    Parameters
+    ----------
+    payoffs
+        The row player's payoffs: CSV or .xlsx with or without labels, .npy, .npz or Gambit's
+        .nfg; - reads standard input.
+    format
+        The kind of file, if its name does not tell.
+    array
+        The array to take from an .npz file; by default A, or the only matrix.
+    tol
+        The gap to reach, as a share of the range of the payoffs; 1e-8 for the default method.
+    method
+        hedge and linear are the textbook's learners against best responses, and optimistic is
+        self-play. They suit a tolerance of 1e-2 or 1e-3.
+    max_entropy
+        Find the equilibrium of greatest entropy, so that cloning a strategy changes no rating.
+    output
+        Write each strategy's probability and payoff to this CSV or Parquet file.
+    plot
+        Draw the strategies and the bounds in this PNG, SVG or PDF file.
+    """
+    from multiweights.games import read_game, solve_game
+    from multiweights.games.summary import as_document, summary_lines
+    from multiweights.report.figures import save_figure
+
+    check_outputs([payoffs], [output, plot])
+    if plot is not None:
+        require_extra("plot")
+    with progress("Solving") as show:
+        game = solve_game(
+            read_game(payoffs, format=format, array=array, table_format=reading),
+            tol=tol,
+            method=method,
+            max_entropy=max_entropy,
+            time_limit=time_limit,
+            callback=lambda now: show(f"the value is between {now.lower:.9g} and {now.upper:.9g}"),
+        )
+    if plot is not None:
+        save_figure(game.plot(), plot)
+    if output is not None:
+        from multiweights.io.tables import write_table
+
+        write_table(game.table(), output)
+    if json:
+        say_json(as_document(game))
+    else:
+        say(*summary_lines(game))
