@@ -161,7 +161,7 @@ def state():
 
 
 def memory():
-    size = make_table(500, 10, 100).estimated_size() * 100
+    size = 5_000_000 * (12 * 8 + 16)  # Twelve columns of numbers, and one of short strings.
     print_header("10,000 series x 500 x 10", "table", "peak beyond the table")
     for name, rule in RULES.items():
         setup = (

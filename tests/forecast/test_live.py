@@ -180,7 +180,7 @@ def test_memory_does_not_grow(series):
 
     run(range(10))
     tracemalloc.start()
-    before, after = run(range(10, 300)), run(range(300, 1800))
+    before, after = run(range(10, 600)), run(range(600, 3000))
     tracemalloc.stop()
     assert after - before < 20_000
 

@@ -30,7 +30,7 @@ _GRID = 1.5 * 2.0**32  # Adding and subtracting it rounds to a multiple of 2**-2
 # other differences.
 _LARGEST_RATIO = 100.0
 # How many times before the latest cutoff stay on record, for series that lag.
-_KEPT_TIMES = 64
+KEPT_TIMES = 64
 
 
 @jitable
@@ -71,7 +71,7 @@ def _add_rounded(losses: Floats, factor: float, present: Floats, sums: Floats) -
 
 
 @cache
-def _adder(loss: Loss) -> Callable[..., None]:
+def outcome_adder(loss: Loss) -> Callable[..., None]:
     value = compiled(loss.value)
 
     @kernel
@@ -149,11 +149,11 @@ class Pool:
     ) -> Self:
         """The pool of some rows, all of which have outcomes."""
         n, levels = values.offsets.shape[1], np.array(settings.levels)
-        distinct = np.unique(times[rows]) if len(rows) > 1 else times[rows]
+        distinct = np.unique(times[rows])
         sums, work = np.zeros((len(distinct) + 1, 2 * n * len(levels))), np.empty((2, n))
         source = values.flat, values.stride, values.offsets.ravel(), levels, outcomes, times
         for start, stop in paced(len(rows), values.offsets.size):
-            _adder(settings.loss)(*source, rows[start:stop], distinct, work, sums[1:])
+            outcome_adder(settings.loss)(*source, rows[start:stop], distinct, work, sums[1:])
         return cls(distinct, np.cumsum(sums, axis=0, out=sums))
 
     def plus(self, others: Iterable["Pool"]) -> "Pool":
@@ -168,14 +168,10 @@ class Pool:
         """The row of ``sums`` that a forecast with each cutoff may use."""
         return np.asarray(self.times.searchsorted(cutoffs, "right") * (cutoffs >= self.reach))
 
-    def placed(self, times: Floats) -> Floats:
-        """Times for new outcomes. One whose live key is not a time joins the latest."""
-        return np.where(np.isnan(times), self.times[-1] if len(self.times) else 0.0, times)
-
     def trimmed(self, cutoff: float) -> "Pool":
         """Note a forecast's cutoff, and drop sums that are long before the latest one."""
         latest = max(cutoff, self.latest_cutoff)
-        first = max(0, int(self.rows_at(latest)) - _KEPT_TIMES)
+        first = max(0, int(self.rows_at(latest)) - KEPT_TIMES)
         if first == 0:
             return Pool(self.times, self.sums, latest, self.reach)
         times, sums = self.times[first:].copy(), self.sums[first:].copy()

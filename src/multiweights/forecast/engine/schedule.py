@@ -39,7 +39,7 @@ def last_usable_turn(turn: float, delay: int, update_every: int) -> float:
 @jitable
 def just_before(time: float) -> float:
     """The pool's cutoff for a forecast that may use nothing from ``time`` onwards."""
-    return float(np.nextafter(time, -math.inf))
+    return math.nextafter(time, -math.inf)
 
 
 @kernel

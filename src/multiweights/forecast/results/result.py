@@ -61,7 +61,7 @@ class Combination:
             likeliest = self.forecasts.argmax(axis=1)
             self.forecast: Floats = np.where(np.isnan(self.forecasts[:, 0]), np.nan, likeliest)
         else:
-            self.forecast = self.forecasts[:, self._middle].copy()
+            self.forecast = np.ascontiguousarray(self.forecasts[:, self._middle])
 
     @property
     def channels(self) -> list[str]:

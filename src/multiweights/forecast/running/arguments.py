@@ -3,8 +3,8 @@
 import math
 import numbers
 from collections.abc import Hashable
-from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from multiweights.forecast.running.memory import LARGEST_STEP, Clock
 from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
 
 _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _LARGEST_EXACT = 2**53
 
 
@@ -26,10 +27,7 @@ def read_key(key: object) -> tuple[Hashable, float, Clock | None]:
     if type(key) is int and -_LARGEST_EXACT <= key <= _LARGEST_EXACT:
         return key, float(key), "integers" if key < LARGEST_STEP else "numbers"
     if isinstance(key, str):
-        if key[4:5] == "-":
-            with suppress(ValueError):
-                return _instant(datetime.fromisoformat(key + "-01" * (len(key) == 7)))
-        return key, math.nan, None
+        return _read_text(key) if key[4:5] == "-" else (key, math.nan, None)
     if isinstance(key, np.datetime64):
         key = key.astype("datetime64[us]").item()
     if isinstance(key, datetime):
@@ -45,11 +43,20 @@ def read_key(key: object) -> tuple[Hashable, float, Clock | None]:
     raise InputError(f"a key must be text, a number, a date or a tuple of those, not {key!r}")
 
 
+@lru_cache(maxsize=256)  # A key comes back with its outcome, and once for each series.
+def _read_text(key: str) -> tuple[Hashable, float, Clock | None]:
+    try:
+        moment = datetime.fromisoformat(key + "-01" if len(key) == 7 else key)
+    except ValueError:
+        return key, math.nan, None
+    return _instant(moment)
+
+
 def _instant(moment: datetime) -> tuple[float, float, Clock]:
     try:
         since = moment - (_EPOCH if moment.tzinfo is None else _UTC_EPOCH)
-        microseconds = float((since.days * 86_400 + since.seconds) * 1_000_000 + since.microseconds)
-    except (AttributeError, TypeError, ValueError):
+        microseconds = since / _MICROSECOND
+    except (TypeError, ValueError):
         microseconds = math.nan
     if math.isnan(microseconds):
         raise InputError(f"the key {moment!r} is not a time")

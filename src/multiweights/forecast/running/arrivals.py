@@ -20,7 +20,7 @@ UNKNOWN = -1
 @dataclass(frozen=True)
 class Arrivals:
     #: The rows that were never forecast, and how many earlier rows share each one's cutoff.
-    new: Ints
+    new: Ints | range
     n_before: Ints | int
     #: For each of the table's rows, its place among the waiting and then the settled rows, or
     #: UNKNOWN.
@@ -135,7 +135,9 @@ def _is_later(given: "pl.DataFrame", old: "pl.DataFrame") -> Bools:
 def all_new(memory: Memory, rows: Rows) -> Arrivals:
     """The arrivals of a combiner that has seen nothing."""
     nothing = np.empty(0)
-    new = np.arange(len(rows)) if rows.cutoffs is None else np.flatnonzero(~np.isnan(rows.cutoffs))
+    new: Ints | range = range(len(rows))
+    if rows.cutoffs is not None and np.isnan(rows.cutoffs).any():
+        new = np.flatnonzero(~np.isnan(rows.cutoffs))
     return Arrivals(
         new, 0, nothing.astype(np.int64), nothing, memory.waiting_values, nothing > 0, 0
     )

@@ -48,7 +48,9 @@ class Batch:
         memory = replace(memory, clock=memory.clock or rows.clock)
         self.rows, self.n_old = rows, len(memory.waiting)
         self.arrivals = arrivals = match(memory, rows) if memory.lanes else all_new(memory, rows)
-        self._new = new = rows if len(arrivals.new) == len(rows) else rows.subset(arrivals.new)
+        self._new = new = (
+            rows if len(arrivals.new) == len(rows) else rows.subset(np.asarray(arrivals.new))
+        )
         self.memory, self.order, self.starts = self._line_up(memory)
         facts = memory.waiting.facts
         times = np.arange(len(new), dtype=np.float64) if new.times is None else new.times
@@ -101,7 +103,7 @@ class Batch:
         horizons = np.array([horizon for _, horizon in self.memory.lanes])
         distinct, kinds = np.unique(horizons, return_inverse=True)
         if len(distinct) == 1:
-            return {int(distinct[0]): np.arange(len(self.order))}
+            return {int(distinct[0]): self.order}
         row_kinds = np.empty(len(self.order), np.int64)
         row_kinds[self.order] = np.repeat(kinds, np.diff(self.starts))
         rows, starts = group(row_kinds, len(distinct))
@@ -121,8 +123,7 @@ class Batch:
         memory, pools = self.memory, {}
         for horizon, rows in self._by_horizon.items():
             old, rows = memory.pool(horizon), rows[self.arrived[rows]]
-            times = old.placed(self.times) if self.n_old else self.times
-            added = Pool.of_rows(memory.settings, self.values, self.outcomes, times, rows)
+            added = Pool.of_rows(memory.settings, self.values, self.outcomes, self.times, rows)
             pools[horizon] = old.plus([added])
         return pools
 
@@ -162,9 +163,12 @@ class Batch:
         if self.n_old:  # A row that keeps its forecast keeps the experts' too.
             cube = self.values.flat.reshape(n_rows, *self.values.offsets.shape)
             cube[: self.n_old][~issued] = memory.waiting_values[~issued]
+        sums, kept_pools = self._consult(pools, pool_cutoffs)
         records = np.empty((n_rows, memory.waiting.records.shape[1]))
         records[: self.n_old] = memory.waiting.records
-        sums, kept_pools = self._consult(pools, pool_cutoffs, records)
+        if pools:
+            records[:, -1] = pool_cutoffs
+        del pool_cutoffs
         tape = Tape(
             memory,
             self.values,
@@ -180,15 +184,15 @@ class Batch:
         return tape, self._remember(after, records, learned), issued
 
     def _consult(
-        self, pools: Mapping[int, Pool], cutoffs: Floats, records: Floats
+        self, pools: Mapping[int, Pool], cutoffs: Floats
     ) -> tuple[Floats, dict[int, Pool]]:
-        """Point each record at its row of the pools' sums. Return those, and the pools to keep."""
+        """Replace each cutoff by its row of the pools' sums. Return those, and what to keep."""
         if not pools:
             return NO_POOL, {}
         first, kept = 0, {}
         for horizon, rows in self._by_horizon.items():
             pool, own_cutoffs = pools[horizon], cutoffs[rows]
-            records[rows, -1] = first + pool.rows_at(own_cutoffs)
+            cutoffs[rows] = first + pool.rows_at(own_cutoffs)
             first += len(pool.sums)
             kept[horizon] = pool.trimmed(float(own_cutoffs.max(initial=-np.inf)))
         return np.vstack([pools[horizon].sums for horizon in kept]), kept

@@ -23,10 +23,10 @@ from multiweights.forecast.engine.driver import (
     SWITCH,
     uncrossed,
 )
-from multiweights.forecast.engine.pool import Pool
 from multiweights.forecast.engine.schedule import just_before, last_usable_turn
 from multiweights.forecast.engine.values import Values
 from multiweights.forecast.running.arguments import read_forecasts, read_key, read_outcome
+from multiweights.forecast.running.live_pool import LivePool
 from multiweights.forecast.running.memory import Clock, Memory, are_comparable
 from multiweights.forecast.running.tickets import Lane, Ticket, pack, unpack
 from multiweights.forecast.settings import name_of
@@ -47,7 +47,8 @@ class Desk:
         self._tickets: dict[tuple[str, Hashable], list[Ticket]] = {}
         for ticket in tickets:
             self._tickets.setdefault((ticket.lane.series, ticket.identity), []).append(ticket)
-        self._states, self._pools = memory.states.copy(), dict(memory.pools)
+        self._states = memory.states.copy()
+        self._pools = {horizon: LivePool(pool, settings) for horizon, pool in memory.pools.items()}
         self._values, self._records = memory.waiting_values, memory.waiting.records
         self._outcomes = np.array([t.outcome for t in tickets[len(memory.settled) :]], np.float64)
         self._free: list[int] = []
@@ -81,7 +82,8 @@ class Desk:
     def memory(self) -> Memory:
         """A copy of all that is known."""
         states = self._states[: len(self._lanes) * self._memory.n_blends].copy()
-        memory = replace(self._memory, states=states, pools=dict(self._pools), clock=self._clock)
+        pools = {horizon: pool.closed() for horizon, pool in self._pools.items()}
+        memory = replace(self._memory, states=states, pools=pools, clock=self._clock)
         return pack(memory, self._lanes, self._values, self._records)
 
     def predict(
@@ -201,7 +203,9 @@ class Desk:
                 ticket.outcome = self._outcome_view[ticket.slot] = outcome
                 insort(ticket.lane.ready, ticket, key=_TURN)
                 if self._is_pooled:
-                    self._add_to_pool(ticket)
+                    self._pool(ticket.lane.horizon).add(
+                        self._source, self._outcomes, ticket.slot, ticket.time
+                    )
 
     def weights(self, series: object, horizon: int) -> dict[str, Any]:
         """Issue a forecast with all experts alike, on copies, and read its weights."""
@@ -214,7 +218,7 @@ class Desk:
         values, records = self._values[slots], self._records[slots]
         values[-1], records[-1] = 0.5, 0.0
         events = np.append(4 * np.arange(len(usable)) + LEARN, 4 * len(usable) + ISSUE)
-        pool = self._pool(horizon).sums[-1:] if self._is_pooled else NO_POOL
+        pool = self._pool(horizon).closed().sums[-1:] if self._is_pooled else NO_POOL
         states = self._states[lane.number * n_blends :][:n_blends].copy()
         weights = np.full((len(slots), n_blends * len(memory.experts)), np.nan)
         work = driver.new_work(self._settings, memory.blend, memory.prior)
@@ -319,8 +323,10 @@ class Desk:
             "it was withdrawn, and its key is open again"
         )
 
-    def _pool(self, horizon: int) -> Pool:
-        return self._pools.get(horizon) or self._memory.pool(horizon)
+    def _pool(self, horizon: int) -> LivePool:
+        if horizon not in self._pools:
+            self._pools[horizon] = LivePool(self._memory.pool(horizon), self._settings)
+        return self._pools[horizon]
 
     def _pool_sums(self, ticket: Ticket) -> Floats:
         lane, turn, time, cutoff = ticket.lane, ticket.turn, ticket.time, ticket.cutoff
@@ -331,20 +337,8 @@ class Desk:
             time = time if unusable == turn else earlier.time if earlier else -math.inf
             cutoff = math.inf if math.isnan(time) else just_before(time)
         pool = self._pool(lane.horizon)
-        self._records[ticket.slot, -1] = pool.rows_at(cutoff)
-        if pool.latest_cutoff < cutoff < math.inf:
-            self._pools[lane.horizon] = pool.trimmed(cutoff)
+        self._records[ticket.slot, -1] = pool.row_at(cutoff)
         return pool.sums
-
-    def _add_to_pool(self, ticket: Ticket) -> None:
-        pool, slot = self._pool(ticket.lane.horizon), slice(ticket.slot, ticket.slot + 1)
-        row = (
-            Values.of_cube(self._values[slot]),
-            self._outcomes[slot],
-            pool.placed(np.array([ticket.time])),
-        )
-        added = Pool.of_rows(self._settings, *row, np.zeros(1, np.int64))
-        self._pools[ticket.lane.horizon] = pool.plus([added])
 
 
 def _reissued(same_key: list[Ticket], key: object, cutoff: float | None) -> Ticket | None:

@@ -96,9 +96,9 @@ def in_time_order(rows: Rows) -> tuple[Ints, Ints]:
 
 def _advances(keys: list[Floats], order: Ints, starts: Ints) -> Bools:
     """Whether each row is later than the one before it, or starts a series. The last key leads."""
-    advances = None
+    advances, is_in_place = None, bool((order[1:] > order[:-1]).all())
     for key in keys:
-        ordered = key[order]
+        ordered = key if is_in_place else key[order]
         later, earlier = ordered[1:], ordered[:-1]
         advances = (
             later > earlier
