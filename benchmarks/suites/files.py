@@ -78,6 +78,9 @@ def other_files():
     for title, rows in (("NA throughout", range(0, N_ROWS, 50)), ("one NA, halfway", N_ROWS // 2)):
         gaps = table.with_columns(table["y"].clone().scatter(rows, None))
         compare(title, csv_bytes(gaps, null_value="NA"), told)
+    worded = table.with_columns(table["m1"].cast(pl.String).scatter(N_ROWS // 2, "unknown"))
+    as_text = partial(pl.read_csv, schema_overrides={"m1": pl.String})
+    compare("one word, halfway", csv_bytes(worded), as_text)
     german = {"separator": ";", "decimal_comma": True}
     compare("decimal commas", csv_bytes(table, **german), partial(pl.read_csv, **german))
     compare("gzip", gzip.compress(csv_bytes(table), 1), pl.read_csv)

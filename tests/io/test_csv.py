@@ -62,6 +62,7 @@ FORMS = {
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "windows-1252": GERMAN.encode("cp1252"),
     "separate accents": CLEAN.replace("è", "e\u0300").replace("ü", "u\u0308", 1),
+    "text padded with NUL": CLEAN.replace("Paulo", "Paulo\0"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "doubled cr": CLEAN.replace("\n", "\r\r\n"),

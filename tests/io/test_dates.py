@@ -54,6 +54,14 @@ def test_a_late_day_settles_the_order(read):
     assert times(read, *["01/02/2024"] * 500, "13/02/2024")[0] == dt.date(2024, 2, 1)
 
 
+def test_short_years_that_may_come_first(read):
+    cells = ["24/01/30", "24/01/31", "24/02/01"]
+    with pytest.raises(InputError, match=r"year first.*--date-order"):
+        times(read, *cells)
+    assert times(read, *cells, date_order="dmy")[0] == dt.date(2030, 1, 24)
+    assert times(read, "30/01/24", "31/01/24", "01/02/24")[0] == dt.date(2024, 1, 30)
+
+
 def test_one_column_settles_the_order_of_another(read):
     assert read("t,cutoff,y\n1/13/2024,1/2/2024,1\n")["cutoff"][0] == dt.date(2024, 1, 2)
 

@@ -48,6 +48,8 @@ def test_labels_that_look_like_payoffs(matrix, text, sides):
         ("1,2\n3\n", "row 2, column 2: the payoff is missing"),
         ("1,2\nNA,NA\n3,4\n", "row 2, column 1: 'NA' is not"),
         (",a,b\nup,1,2\ndown,3,x\n", r"row 2 \('down'\), column 2 \('b'\): 'x' is not"),
+        ("1,O\n3,4\n", "'O' is not a number"),
+        ("1,2\nO,4\n", "'O' is not a number"),
         ("1,2\n3,inf\n", "'inf' is not a finite number"),
         ("1,2\n3,1/0\n", "'1/0' is not a finite number"),
         ("a,b\n", "no payoffs"),

@@ -19,7 +19,9 @@ _GLANCE = 50
 def tidy_text(text: pl.Series, markers: frozenset[str] = frozenset({""})) -> pl.Series:
     """Trim text, compose its accents, take off guards against formulas and blank the markers."""
     values = text.unique()
-    tidy = without(unguarded(values.str.strip_chars().str.normalize("NFC")), markers)
+    tidy = without(
+        unguarded(values.str.strip_chars("\0").str.strip_chars().str.normalize("NFC")), markers
+    )
     return text if tidy.equals(values) else text.replace(values, tidy)
 
 

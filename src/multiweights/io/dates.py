@@ -60,6 +60,8 @@ def parse_times(column: Any, day_first: bool | None = None) -> pl.Series:
 def read_times(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, bool | None]:
     """Parse trimmed text. Also return whether the day is first, if the column settles it."""
     times, order_matters = _parse(text, day_first)
+    if day_first is None:
+        _refuse_year_first(text, times)
     if order_matters and day_first is None:
         other, _ = _parse(text, day_first=False)
         unread, other_unread = first_unread(text, times), first_unread(text, other)
@@ -90,6 +92,24 @@ def _refuse_two_readings(text: pl.Series, one: pl.Series, other: pl.Series) -> N
             f"{cell_name(text, row)}: {text[row]!r} may have the day or the month first; say "
             "which with --date-order dmy or --date-order mdy, or write dates as 2024-01-31"
         )
+
+
+def _refuse_year_first(text: pl.Series, times: pl.Series) -> None:
+    """24/01/30 and 24/01/31 are a day apart with the year first, and otherwise a year."""
+    if not times.count() or not re.match(r"(\d\d[/.]){2}\d\d\b", text.drop_nulls()[0]):
+        return
+    digits = text.str.slice(0, 8).str.replace_all(".", "/", literal=True)
+    other = digits.str.to_date("%y/%m/%d", strict=False)
+    if first_unread(text, other) is None and 10 * _days_spanned(other) < _days_spanned(times):
+        raise AmbiguousDatesError(
+            f"column {text.name!r}: {text.drop_nulls()[0]!r} may have the year first; write years "
+            "in full or, if the year is last, say so with --date-order dmy or --date-order mdy"
+        )
+
+
+def _days_spanned(times: pl.Series) -> int:
+    days = times.cast(pl.Date).to_physical().drop_nulls().sort()
+    return int(days[-1] - days[0])
 
 
 def _parse(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, bool]:

@@ -51,9 +51,13 @@ class Delimited:
             self._source.check_shape(sum(map(_count_lines, self._source.blocks())), width)
         is_regular = self._is_regular()
         types = self._guess_types(start, width, as_text, decimal)
-        if is_regular:
+        # Each marker of missing values slows polars, so it first gets those near either end.
+        ends = (self._source.head + self._source.tail(1 << 16)).decode(errors="ignore")
+        seen = MISSING.intersection(ends.replace(self.separator, " ").split())
+        has_commas = ({decimal} if decimal else self.marks) == {","}
+        for markers in (seen, MISSING - {""}) if is_regular else ():
             with suppress(InputError):
-                return self._read_typed(skip, width, types, as_text, decimal)
+                return self._read_typed(skip, width, types, as_text, markers, has_commas)
         self._source = self._source.as_utf8()
         if is_regular:
             with suppress(InputError):
@@ -122,12 +126,14 @@ class Delimited:
         }
 
     def _read_typed(
-        self, skip: int, width: int, types: Types, labels: Collection[int], decimal: str | None
+        self,
+        skip: int,
+        width: int,
+        types: Types,
+        labels: Collection[int],
+        markers: Collection[str],
+        has_commas: bool,
     ) -> pl.DataFrame:
-        # Each marker of missing values slows polars, so it gets those near either end.
-        ends = (self._source.head + self._source.tail(1 << 16)).decode(errors="ignore")
-        markers = MISSING.intersection(ends.replace(self.separator, " ").split())
-        has_commas = ({decimal} if decimal else self.marks) == {","}
         options = {"null_values": sorted(markers) or None, "decimal_comma": has_commas}
         cells = self._read(self._source, skip, width, types, **options)
         columns = cells.get_columns()

@@ -93,6 +93,9 @@ def _labelled(top: Rows) -> tuple[bool, bool]:
     has_rows, has_columns = (2 * sum(map(_is_word, side)) > len(side) for side in (down, across))
     if not corner and (has_rows or has_columns or (_counts(across) and _counts(down))):
         return True, True
+    if (has_rows or has_columns) and is_numeral(corner):  # The words may be slips, as O for 0.
+        word = next(filter(_is_word, down if has_rows else across))
+        raise InputError(f"{word[:60]!r} is not a number; if it is a label, {_OPTION}")
     if has_rows or has_columns:
         return has_rows, has_columns
     if _is_word(corner) and not (across and down):

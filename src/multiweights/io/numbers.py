@@ -55,7 +55,9 @@ def decimal_mark(
     text: pl.Series, shown_elsewhere: Callable[[], set[str]] = set, separator: str = ","
 ) -> str:
     """Decide what 1,234 or 1.234 means in a column, from its numbers or else the file's."""
-    shown = marks_shown(text)
+    shown = marks_shown(text.head(50))
+    if shown != {"."} or text.str.contains(",", literal=True).any():
+        shown = marks_shown(text)
     if len(shown) == 1:
         return shown.pop()
     unsure = text.filter(text.str.contains(_EITHER_MARK))

@@ -1,0 +1,47 @@
+"""The forms whose meaning only a job can settle, through ``multiweights combine``."""
+
+import pytest
+
+HEADER = "date,y,a,b"
+ROWS = [f"2024-01-{day:02},{day * 7 % 5}.5,{day * 3 % 4},{day * 5 % 7}" for day in range(1, 29)]
+
+
+@pytest.fixture
+def combine(cli, saved):
+    return lambda lines, *options: cli("combine", saved("\n".join(lines)), *options)
+
+
+def beside(name, values):
+    return [f"{value},{line}" for value, line in zip([name, *values], [HEADER, *ROWS], strict=True)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [HEADER, *reversed(ROWS)],
+        [" Date , Y ,a,b", *ROWS],
+        beside("", range(28)),
+        beside("", range(500, 220, -10)),
+        beside("ID", range(100, 380, 10)),
+        beside("Year", [2024] * 28),
+    ],
+    ids=["newest first", "case", "index", "filtered index", "id", "year"],
+)
+def test_the_result_is_the_clean_files(combine, lines):
+    clean, result = combine([HEADER, *ROWS], "--json").json, combine(lines, "--json").json
+    assert result["experts"] == ["a", "b"]
+    assert result["loss"] == pytest.approx(clean["loss"], rel=1e-12)
+    assert result["next_weights"] == pytest.approx(clean["next_weights"], rel=1e-12)
+
+
+def test_the_option_that_a_message_names_settles_it(combine):
+    lines = [HEADER, *ROWS, "Total,1,2,3"]
+    assert "--totals drop" in combine(lines).error
+    assert combine(lines, "--totals", "drop", "--json").json["rows"] == 28
+
+
+def test_control_characters_in_a_name_never_reach_the_terminal(combine):
+    for header in ("date,y,a,\x1b[2Jb", "date,\x1b[2Jz,a,b"):
+        outcome = combine([header, *ROWS])
+        assert r"\x1b[2J" in outcome.out + outcome.err
+        assert "\x1b" not in outcome.out + outcome.err
