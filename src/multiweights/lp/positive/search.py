@@ -18,6 +18,8 @@ _OVERHEAD = 200_000
 _PLAY_PER_PRICING = 3
 # A run, from one restart to the next, lasts for this share of the rounds so far.
 _RUN_SHARE, _SHORTEST_RUN = 0.15, 20
+# Deflation's long steps rest on an estimate, so their limit falls whenever progress pauses.
+_MOST_STRETCH = 16.0
 
 
 class Search:
@@ -31,7 +33,7 @@ class Search:
         self._guessing = start is None
         self._loads: list[Floats] = []
         self._raised = np.empty(0, np.bool_)
-        self._tuning = first_tuning()
+        self._tuning, self._most_stretch = first_tuning(), _MOST_STRETCH
         n_entries = len(cover.lines.others)
         self._pricing_work = n_entries + 10 * (len(cover) + len(packing)) + _OVERHEAD
 
@@ -53,6 +55,8 @@ class Search:
                 record, record_rounds = best.gap, self.rounds
             elif self.rounds > 20 * record_rounds + 100_000 or best.gap < 1e-13:
                 return Status.STALLED
+            else:
+                self._most_stretch *= 0.7
             self._play(self._subproblem(), max_rounds, monitor)
 
     def _price(self) -> None:
@@ -102,7 +106,7 @@ class Search:
             length = min(
                 max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds)), max_rounds - self.rounds
             )
-            subproblem.restart(self._tuning)
+            subproblem.restart(self._tuning, self._most_stretch)
             for start, stop in paced(length, subproblem.work // 16):
                 subproblem.play(start, stop)
                 self.rounds += stop - start

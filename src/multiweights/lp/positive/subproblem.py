@@ -13,20 +13,24 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Matrix, OutMatrix, OutVector, Vector
 from multiweights._core.jit import REDUCTION, jitable, kernel
+from multiweights._core.vectors import dot
 from multiweights.lp.positive.block import LANES, cut_block, gather, scatter, strongest
+from multiweights.lp.positive.deflation import NO_DEFLATION, TRACKED, correct, deflate
 from multiweights.lp.positive.lines import Lines, Positions
 from multiweights.lp.positive.pair import Side
 
 # Rows of a side's book. WEIGHT is within the bounds, and POINT, which the other side sees, need
 # not be. TARGET is the price, less the load from variables that sit out at their caps. SCALE is
-# the weight at which a variable alone meets some constraint.
+# the weight at which a variable alone meets some constraint, or its own if that is more.
 WEIGHT, POINT, ANCHOR, STEP, PRICE, TARGET, CAP, SCALE, LOAD, _N_ROWS = range(10)
 # Columns of the tuning, which has a row for each side and outlives a subproblem.
 LEVEL, BALANCE = range(2)
 
 # A weight of 0 steps as if it were this share of a typical one, so that it can come back.
 _SEED = 0.25
-_MOST_IMBALANCE = 20.0
+_MOST_IMBALANCE = 1e4
+# With this many entries for each variable, a block may gain from deflation.
+_DENSE = 12
 
 
 def first_tuning() -> Floats:
@@ -52,6 +56,7 @@ class Subproblem:
         short = np.zeros((_N_ROWS, 1 + len(crossings)))
         self._books = long[:, : len(lines)], short[:, 1:]
         self._arrays = (*block, long, short)
+        self._deflation = NO_DEFLATION
         self._sign = sides[along].sign
         for k, book, own in zip(self._order, self._books, self._chosen, strict=True):
             book[WEIGHT], book[TARGET] = weights[k][own], loads[k][own]
@@ -60,14 +65,21 @@ class Subproblem:
         #: The cost of a round, in entries read.
         self.work = 2 * len(block.others) + 3 * (long.shape[1] + short.shape[1])
 
-    def restart(self, tuning: Floats) -> None:
+    def restart(self, tuning: Floats, most_stretch: float) -> None:
         """Anchor at the present weights, and size each step by its weight."""
         along, across = self._order
         _restart(*self._arrays, self._sign, tuning[along], tuning[across])
+        block, books = Lines(*self._arrays[:3]), self._arrays[3:]
+        self._deflation = NO_DEFLATION
+        if most_stretch > 1 and len(block.others) > _DENSE * sum(book.shape[1] for book in books):
+            books[1][LOAD, 0] = 0.0  # The dummy's.
+            weights, steps, loads = ([book[row] for book in books] for row in (WEIGHT, STEP, LOAD))
+            balance = tuning[along, BALANCE]
+            self._deflation = deflate(block, weights, steps, loads, balance, most_stretch)
 
     def play(self, start: int, stop: int) -> None:
         """Play the rounds with these numbers, counted from the restart."""
-        _play(*self._arrays, start, stop)
+        _play(*self._arrays, *self._deflation, start, stop)
 
     def rebalance(self, tuning: Floats) -> None:
         """Lengthen the steps of the side that has had further to go, and shorten the other's."""
@@ -110,6 +122,7 @@ def _size_steps(book: Floats, tuning: Floats) -> None:
     weights, prices, scales = book[WEIGHT], book[PRICE], book[SCALE]
     spent = available = 0.0
     for i in range(len(weights)):
+        scales[i] = max(scales[i], weights[i])
         spent += prices[i] * weights[i]
         available += prices[i] * scales[i] if weights[i] > 0.0 else 0.0
     # The typical weight as a share of its scale. Falling slowly, it outlasts a collapse to 0.
@@ -170,15 +183,24 @@ def _play(
     values: Vector,
     long: OutMatrix,
     short: OutMatrix,
+    along: Vector,
+    across: Vector,
+    trackers: OutMatrix,
     start: int,
     stop: int,
 ) -> None:
-    block = Lines(starts, others, values)
+    block, mirrored = Lines(starts, others, values), 0.0
     for t in range(start, stop):
+        homing = 1.0 / (t + 2.0)
         gather(block, short[POINT], long[LOAD])
-        _update(long, 1.0 / (t + 2.0))
+        if len(trackers):
+            lag = dot(across, short[POINT]) - trackers[1, TRACKED]
+            mirrored = correct(long[LOAD], along, lag, trackers[0], homing)
+        _update(long, homing)
         scatter(block, long[LOAD], short[LOAD])
-        _update(short, 1.0 / (t + 2.0))
+        if len(trackers):
+            correct(short[LOAD], across, dot(along, long[LOAD]) - mirrored, trackers[1], homing)
+        _update(short, homing)
 
 
 @jitable(fastmath=REDUCTION)
