@@ -2,6 +2,7 @@
 
 import multiprocessing
 import tempfile
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -123,29 +124,49 @@ def apart(peer, problem, limit, *arguments):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         try:
             run = pool.apply_async(peer, (problem, limit, *arguments))
-            return run.get(1.1 * limit + 2 + problem.A.nnz * 5e-7)
+            return run.get(limit + 0.6 + problem.A.nnz * 4e-7)
         except multiprocessing.TimeoutError:
             return None
+
+
+def time_highs(problem, lp, limit, solver):
+    seconds, optimum = apart(highs, problem, limit, solver) or (None, None)
+    assert optimum is None or lp.lower * (1 - 1e-6) <= optimum <= lp.upper * (1 + 1e-6)
+    return seconds
+
+
+def time_pdlp(problem, lp, limit):
+    """Step its time limit by factors of 1.4, and take the middle of the step where it succeeds."""
+    allowed, too_little, enough = limit / 1.4**2, None, None
+    while allowed <= 1.01 * limit and not (too_little and enough):
+        seconds, gap = apart(pdlp, problem, allowed) or (allowed, np.inf)
+        if gap <= TOL:
+            enough, allowed = seconds, min(allowed, seconds) / 1.4
+        else:
+            too_little, allowed = allowed, allowed * 1.4
+    return enough and geometric_mean([too_little, enough])
+
+
+PEERS = {
+    "simplex": partial(time_highs, solver="simplex"),
+    "interior point": partial(time_highs, solver="ipm"),
+    "PDLP": time_pdlp,
+}
 
 
 def race(problem, lp, limit):
     """Each peer's seconds, or None where it was stopped at the limit or at the best so far."""
     times = {}
-    for name, solver in (("simplex", "simplex"), ("interior point", "ipm")):
-        times[name], optimum = apart(highs, problem, limit, solver) or (None, None)
-        if times[name] is not None:
-            assert lp.lower * (1 - 1e-6) <= optimum <= lp.upper * (1 + 1e-6)
-            limit = min(limit, times[name])
-    times["PDLP"], allowed = None, limit
-    while (run := apart(pdlp, problem, allowed)) and run[1] <= TOL:
-        times["PDLP"], allowed = run[0], 0.7 * min(allowed, run[0])
-    return times, min(limit, times["PDLP"] or limit)
+    # The likely winner goes first, which keeps the others short.
+    for name in sorted(PEERS, reverse=problem.A.nnz < 900_000):
+        times[name] = PEERS[name](problem, lp, limit)
+        limit = min(limit, times[name] or limit)
+    return times, limit
 
 
 def compare(problems, most):
     """Print a row for each problem. No peer runs for more than ``most`` times our own time."""
-    peers = ("simplex", "interior point", "PDLP")
-    print_header("Problem", "Rows x columns", "Non-zeros", "Ours", *peers, "Ratio")
+    print_header("Problem", "Rows x columns", "Non-zeros", "Ours", *PEERS, "Ratio")
     ratios = []
     for name, problem in problems:
         solve(problem, max_rounds=20)
@@ -153,7 +174,7 @@ def compare(problems, most):
         check(problem, lp)
         times, best = race(problem, lp, most * ours)
         ratios.append(best / ours)
-        cells = [duration(times[peer]) if times[peer] else "stopped" for peer in peers]
+        cells = [duration(times[peer]) if times[peer] else "stopped" for peer in PEERS]
         shown = ratio(ratios[-1]) if best < most * ours else f"over {most}x"
         shape = "{:,} x {:,}".format(*problem.A.shape)
         print_row(name, shape, f"{problem.A.nnz:,}", duration(ours), *cells, shown)
@@ -190,7 +211,24 @@ def generated_1e6():
 
 def generated_1e7():
     kinds = {"set cover": True, "set packing": False}
-    compare(((name, generate(kind, 10_000, 1_000_000)) for name, kind in kinds.items()), 40)
+    compare(((name, generate(kind, 10_000, 1_000_000)) for name, kind in kinds.items()), 35)
+
+
+def dense():
+    rng = np.random.default_rng(2024)
+    weights = rng.random((30, 20_000))
+    profits = weights.mean(axis=0) + 0.3 * rng.random(20_000)
+    data = {
+        "covering": (
+            True,
+            rng.random((400, 800)),
+            np.ones(400),
+            np.ones(800),
+            np.full(800, np.inf),
+        ),
+        "knapsack": (False, weights, weights.sum(axis=1) / 4, profits, np.ones(20_000)),
+    }
+    compare([(k, Problem(v[0], sparse.csc_array(v[1]), *v[2:])) for k, v in data.items()], 40)
 
 
 def memory():
@@ -215,7 +253,7 @@ def memory():
             )
             added = extra_memory(setup, f"solve(Problem({covering}, A, *parts[3:]))")
         size = A.data.nbytes + A.indices.nbytes + A.indptr.nbytes
-        print_row(name, megabytes(size), megabytes(added), f"{1 + added / size:.1f}")
+        print_row(name, megabytes(size), megabytes(added), f"{1 + added / size:.2f}")
 
 
-SECTIONS = [rail, scpnr, generated_1e6, generated_1e7, memory]
+SECTIONS = [rail, scpnr, generated_1e6, generated_1e7, dense, memory]

@@ -185,6 +185,15 @@ def test_items_at_their_caps_cannot_strand_a_constraint():
 
 
 @either_kind
+@pytest.mark.parametrize(("spread", "tol"), [(1.0, 1e-3), (0.01, 1e-4), (0.0, 1e-6)])
+def test_dense_matrices_take_long_steps(kind, spread, tol, recheck):
+    A = 1 - spread * np.random.default_rng(0).random((200, 200))
+    lp = SOLVERS[kind](A, tol=tol, max_rounds=2_000 if spread < 1 else 1_000)
+    assert lp.status == mw.Status.OPTIMAL
+    recheck(kind, lp, A, 1, 1)
+
+
+@either_kind
 def test_stopping_early(kind, recheck):
     data, seen = uneven(3), []
     stops = {

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from multiweights._core.arrays import Floats
+from multiweights._core.arrays import Floats, Ints
 from multiweights._core.solving import Monitor, Solution, Status
 from multiweights.games.interior import room
 from multiweights.games.normal import DenseEquations, NormalEquations
@@ -43,6 +43,7 @@ def solve_capped_game(
     while status is None and upper - lower > tol * spread:
         chosen = rows[:, columns]
         unit = ((chosen.toarray() if is_sparse(chosen) else chosen) - shift) / spread
+        weights = np.ones(len(columns))
         for weights, mix in _central_path(DenseEquations(unit.T), cap):
             rounds, gains, reached = rounds + 1, mix @ rows, soft_minimum(chosen @ weights, cap)
             if reached > lower:
@@ -53,10 +54,9 @@ def solve_capped_game(
             outgrown = inside - reached < 0.1 * (gains.max() - inside)
             if status is not None or upper - lower <= tol * spread or outgrown:
                 break
-        outside = np.setdiff1d(np.argsort(-gains, kind="stable"), columns, assume_unique=True)
-        if not len(outside) or gains[outside[0]] <= gains[columns].max():
+        if gains.max() <= gains[columns].max():
             status = status or Status.STALLED
-        columns = np.concatenate([columns, outside[: len(columns)]])
+        columns = _next_columns(columns, weights, gains)
     found = Solution(
         status=Status.OPTIMAL if upper - lower <= tol * spread or status is None else status,
         value=lower,
@@ -67,6 +67,14 @@ def solve_capped_game(
         history=monitor.history,
     )
     return found, best_x, best_mix
+
+
+def _next_columns(columns: Ints, weights: Floats, gains: Floats) -> Ints:
+    """Those in use and those that gain most. The set always grows, so it cannot cycle."""
+    used = columns[weights > 0.1 / len(columns)]
+    merits = gains.copy()
+    merits[used] = np.inf
+    return np.argsort(-merits, kind="stable")[: max(len(columns) * 9 // 8, 2 * len(used))]
 
 
 def _central_path(system: NormalEquations, cap: float) -> Iterator[tuple[Floats, Floats]]:
@@ -103,10 +111,10 @@ def _central_path(system: NormalEquations, cap: float) -> Iterator[tuple[Floats,
 
 def _within_cap(y: Floats, cap: float) -> Floats:
     """Undo the drift of rounding, so that y sums to 1 and stays under the cap."""
-    y = np.minimum(y / y.sum(), cap)
-    headroom = cap - y
-    y += headroom * (max(0.0, 1 - y.sum()) / max(headroom.sum(), 1e-12))
-    return y
+    mix: Floats = np.minimum(y / y.sum(), cap)
+    headroom = cap - mix
+    mix += headroom * (max(0.0, 1 - mix.sum()) / max(headroom.sum(), 1e-12))
+    return mix
 
 
 def _newton(

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
+from multiweights._core.solving import Progress, Solution
 from multiweights._core.validation import as_number
 from multiweights.lp.capped_game import soft_minimum
 from multiweights.lp.margins import max_margin
@@ -30,13 +30,9 @@ class _Plane:
 
     weights: Floats
     nu: float
-    margin: float
+    lower: float
     upper: float
     mix: Floats
-
-    @property
-    def has_margin(self) -> bool:
-        return self.margin > 0.5 * self.upper > 0
 
 
 class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -113,7 +109,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rows = _signed_rows(X, signs, bool(self.fit_intercept))
             if nu is None:
                 planes.append(_hardest_plane(rows, 1 - abs(signs.mean()), self.tol))
-            elif (plane := _plane(rows, nu, self.tol)).has_margin:
+            elif _shows_margin(plane := _plane(rows, nu, self.tol)):
                 planes.append(plane)
             else:
                 raise InputError(
@@ -123,7 +119,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights, d = np.array([plane.weights for plane in planes]), X.shape[1]
         self.classes_ = classes
         self.coef_, self.intercept_ = weights[:, :d], weights[:, d:].sum(axis=1)
-        self.margin_ = np.array([plane.margin for plane in planes])
+        self.margin_ = np.array([plane.lower for plane in planes])
         self.margin_upper_ = np.array([plane.upper for plane in planes])
         self.dual_ = np.array([plane.mix for plane in planes])
         self.nu_ = np.array([plane.nu for plane in planes])
@@ -153,8 +149,17 @@ def _signed_rows(X: Any, signs: Floats, intercept: bool) -> Rows:
     return np.hstack([features, constant, -features, -constant])
 
 
+def _cap(nu: float, rows: Rows) -> float:
+    return 1 / max(1.0, nu * int(rows.shape[0]))
+
+
+def _shows_margin(bounds: Progress | Solution | _Plane) -> bool:
+    """Weights of 0 have a margin of 0, which rounding may lift; so ask for more than a hair."""
+    return bounds.lower > 0.01 * bounds.upper > 0
+
+
 def _plane(rows: Rows, nu: float, tol: float) -> _Plane:
-    cap = 1 / max(1.0, nu * rows.shape[0])
+    cap = _cap(nu, rows)
     found = max_margin(rows, cap=cap, tol=tol)
     positive, negative = np.split(found.x, 2)
     weights = _without_dust(rows, positive - negative, cap)
@@ -185,6 +190,9 @@ def _without_dust(rows: Rows, weights: Floats, cap: float) -> Floats:
 def _hardest_plane(rows: Rows, trivial_nu: float, tol: float) -> _Plane:
     """The margin grows with nu, so bisection finds the first rung that has one."""
     ladder = [min(1.0, rung * trivial_nu) for rung in _RUNGS] + [1.0]
-    plane_at = cache(lambda nu: _plane(rows, nu, tol))
-    first = bisect_left(ladder[:-1], True, key=lambda nu: plane_at(nu).has_margin)
-    return plane_at(ladder[first])
+
+    def has_margin(nu: float) -> bool:
+        found = max_margin(rows, cap=_cap(nu, rows), tol=tol, callback=_shows_margin)
+        return _shows_margin(found)
+
+    return _plane(rows, ladder[bisect_left(ladder[:-1], True, key=has_margin)], tol)

@@ -218,10 +218,7 @@ def _solve(
     """Return a cover, a packing and the result's other fields, for a pair that has an optimum."""
     presolved = presolve(pair)
     rest = presolved.rest
-    dearest = rest.cheapest_columns[0] * rest.packing.prices
-    if not (
-        np.isfinite(presolved.x).all() and (dearest[rest.packing.caps == math.inf] < 1e300).all()
-    ):
+    if rest.overflows() or not np.isfinite(presolved.x).all():
         raise InputError("A has entries so small beside b and c that the answer would overflow")
     solver = Search(rest) if settings.method == "fast" else Textbook(rest)
     # Sealing widens the gap by a few units in the last place.

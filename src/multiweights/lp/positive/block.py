@@ -11,7 +11,6 @@ from multiweights._core.arrays import (
     Bools,
     Floats,
     Indices,
-    Ints,
     Mask,
     OutIndices,
     OutVector,
@@ -19,12 +18,12 @@ from multiweights._core.arrays import (
 )
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.vectors import fill
-from multiweights.lp.positive.lines import Lines, OutPositions, Positions, entry, span
+from multiweights.lp.positive.lines import Lines, OutPositions, Places, Positions, entry, span
 
 LANES = 4
 
 
-def cut_block(lines: Lines, members: Bools, other_members: Bools) -> tuple[Lines, Ints]:
+def cut_block(lines: Lines, members: Bools, other_members: Bools) -> tuple[Lines, Places]:
     """Return the block, and which lines it holds, in its order."""
     chosen = np.flatnonzero(members)
     counts = np.empty(len(chosen), np.int64)
@@ -38,7 +37,7 @@ def cut_block(lines: Lines, members: Bools, other_members: Bools) -> tuple[Lines
     places = other_members.cumsum(dtype=np.uint32) * other_members
     chosen = chosen[order]
     _copy(*lines, chosen, places, *block)
-    return block, chosen
+    return block, chosen.astype(np.int32)
 
 
 @kernel

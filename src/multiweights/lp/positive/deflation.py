@@ -42,21 +42,18 @@ def deflate(
     block: Lines,
     weights: list[Floats],
     steps: list[Floats],
-    loads: list[Floats],
+    loads: Floats,
     balance: float,
-    most: float,
+    n_rounds: int,
 ) -> Deflation:
-    """Lengthen the steps in place, by at most the factor ``most``, if that is worth the trackers.
+    """Lengthen the steps in place, if that is worth the trackers.
 
     The lists hold the side along the lines and then the other. The steps are ``p / A'q`` and
-    ``q / Ap`` with signs, and the loads ``A'q`` and ``Ap``, which are the leading singular vectors.
+    ``q / Ap`` with signs. The loads ``A'q`` are then nearly the leading singular vector.
     """
     sign = math.copysign(1.0, steps[0].sum())
     sizes = np.abs(steps[0]) / balance, np.abs(steps[1]) * balance
-    along, across = (
-        load / math.sqrt(inner(size * load, load)) if inner(size, load) > 0 else 0 * load
-        for size, load in zip(sizes, loads, strict=True)
-    )
+    along, across = _leading_term(block, sizes, loads)
     # The power method finds the norm of C from below, hence the caution.
     probe = np.random.default_rng(0).standard_normal(len(along)) * np.sqrt(sizes[0])
     image, squared_norm = np.empty(len(across)), 0.0
@@ -67,7 +64,9 @@ def deflate(
         probe -= inner(across, image) * along
         squared_norm = math.sqrt(inner(sizes[0] * probe, probe))
         probe *= sizes[0] / (squared_norm or 1.0)
-    stretch = 0.8 / max(math.sqrt(squared_norm), 0.8 / most)
+    # A restart resets the trackers, which magnifies their error by the stretch, and a run shrinks
+    # it by its length.
+    stretch = min(0.8 / (math.sqrt(squared_norm) or 1e-300), n_rounds / 2)
     if not stretch >= _LEAST_STRETCH:
         return NO_DEFLATION
     for step in steps:
@@ -75,6 +74,18 @@ def deflate(
     t, s, step_size = inner(along, weights[0]), inner(across, weights[1]), 0.95 / (1 + stretch)
     trackers = [[t, t, sign * step_size * balance], [s, s, -sign * step_size / balance]]
     return Deflation(along, across, np.array(trackers))
+
+
+def _leading_term(
+    block: Lines, sizes: tuple[Floats, Floats], guess: Floats
+) -> tuple[Floats, Floats]:
+    """The factors of the block's best rank-one part, as the steps measure it."""
+    along, across = np.empty(len(sizes[0])), np.empty(len(sizes[1]))
+    _multiply(*block, sizes[0] * guess, across, False)
+    across[0] = 0.0  # The dummy's.
+    across /= math.sqrt(inner(sizes[1] * across, across)) or 1.0
+    _multiply(*block, sizes[1] * across, along, True)
+    return along, across
 
 
 @kernel

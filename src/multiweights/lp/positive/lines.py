@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from multiweights._core.arrays import Floats, Ints, OutIndices, OutVector, Vector, reads, writes
+from multiweights._core.arrays import Floats, OutVector, Vector, reads, writes
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.validation import as_floats, place
@@ -15,6 +15,8 @@ from multiweights._core.validation import as_floats, place
 # Unsigned, so that kernels index without testing for negative positions.
 Positions = Annotated[NDArray[np.uint32], reads(np.uint32)]
 OutPositions = Annotated[NDArray[np.uint32], writes(np.uint32)]
+Places = Annotated[NDArray[np.int32], reads(np.int32)]
+_OutPlaces = Annotated[NDArray[np.int32], writes(np.int32)]
 OutMask = Annotated[NDArray[np.bool_], writes(np.bool_)]
 
 #: Products of three such numbers do not overflow.
@@ -33,16 +35,20 @@ class Lines(NamedTuple):
     def lengths(self) -> NDArray[np.uint32]:
         return np.diff(self.starts)
 
+    def sums_exactly(self) -> bool:
+        """Whether whole weights give loads without rounding error, while these stay below 2**40."""
+        return bool(np.array_equal(1024 * self.values, np.rint(1024 * self.values)))
+
     def combine(self, weights: Floats, size: int) -> Floats:
         """The weighted sum of the lines. Those of weight 0 cost nothing."""
         result = np.zeros(size)
         _combine(*self, weights, result)
         return result
 
-    def cheapest(self, prices: Floats) -> tuple[Floats, Ints]:
+    def cheapest(self, prices: Floats) -> tuple[Floats, Places]:
         """For each line, the least ``price / value`` along it, and that entry's place or -1."""
         n_lines = len(self.starts) - 1
-        ratios, places = np.empty(n_lines), np.empty(n_lines, np.int64)
+        ratios, places = np.empty(n_lines), np.empty(n_lines, np.int32)
         _cheapest(*self, prices, ratios, places)
         return ratios, places
 
@@ -81,7 +87,7 @@ def _cheapest(
     values: Vector,
     prices: Vector,
     ratios: OutVector,
-    places: OutIndices,
+    places: _OutPlaces,
 ) -> None:
     for line in range(len(ratios)):
         least, where = np.inf, -1

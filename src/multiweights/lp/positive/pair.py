@@ -13,9 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Ints, Vector
+from multiweights._core.arrays import Floats, Vector
 from multiweights._core.jit import REDUCTION, kernel
-from multiweights.lp.positive.lines import Lines
+from multiweights.lp.positive.lines import Lines, Places
 
 COVER, PACKING = 1.0, -1.0
 #: A row that lacks no more than this share of its demand, with every cap reached, counts as met.
@@ -67,11 +67,20 @@ class Pair:
     paid: float = 0.0  #: The cost of the columns that have been settled.
 
     @cached_property
-    def cheapest_columns(self) -> tuple[Floats, Ints]:
-        """What a unit of each row costs at least, and the place of that column in the row."""
-        return self.packing.lines.cheapest(np.where(self.cover.caps > 0, self.cover.prices, np.inf))
+    def cheapest_columns(self) -> Places:
+        """The place in each row of the column that covers it at least cost, or -1."""
+        costs = np.where(self.cover.caps > 0, self.cover.prices, np.inf)
+        return self.packing.lines.cheapest(costs)[1]
 
-    @cached_property
+    def overflows(self) -> bool:
+        """Whether covering some hard row would cost more than a float holds."""
+        hard = self.packing.caps == np.inf
+        places, (_, columns, values) = self.cheapest_columns[hard], self.packing.lines
+        if (places < 0).any():
+            return True
+        amounts = self.packing.prices[hard] / values[places % max(1, len(values))]
+        return bool((amounts * np.maximum(1, self.cover.prices[columns[places]]) > 1e300).any())
+
     def reach(self) -> Floats:
         """Each row's load when every column is at its cap."""
         if not self.cover.capped and self.cover.caps.all():
@@ -80,7 +89,7 @@ class Pair:
 
     def hopeless_row(self) -> int | None:
         """The first row that must be covered and cannot be."""
-        short = self.reach < self.packing.prices * (1 - NEGLIGIBLE)
+        short = self.reach() < self.packing.prices * (1 - NEGLIGIBLE)
         rows = np.flatnonzero(short & (self.packing.caps == np.inf))
         return int(rows[0]) if len(rows) else None
 

@@ -21,7 +21,7 @@ class Presolved:
 def presolve(pair: Pair) -> Presolved:
     """Take the columns that cost nothing, and those of rows that need every column in full."""
     cover, packing = pair.cover, pair.packing
-    tight = (pair.reach <= packing.prices * (1 + NEGLIGIBLE)) & (packing.prices > 0)
+    tight = (pair.reach() <= packing.prices * (1 + NEGLIGIBLE)) & (packing.prices > 0)
     tight &= packing.caps == np.inf
     if cover.prices.all() and packing.prices.all() and not tight.any():
         return Presolved(pair)

@@ -1,12 +1,12 @@
-"""From any weights to feasible ones, at a small loss. Each step keeps the loads up to date."""
+"""From any weights to feasible ones, at a small loss."""
 
 import math
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Indices, OutVector, Vector
+from multiweights._core.arrays import Floats, OutVector, Vector
 from multiweights._core.jit import jitable, kernel
-from multiweights.lp.positive.lines import Lines, Positions, add_line, entry, span
+from multiweights.lp.positive.lines import Lines, Places, Positions, add_line, entry, span
 from multiweights.lp.positive.pair import EPSILON, Pair, Side
 
 
@@ -16,7 +16,7 @@ def top_up(pair: Pair, x: Floats, row_loads: Floats, demands: Floats) -> None:
     costs = np.where(x < cover.caps, cover.prices, np.inf)
     _top_up(
         *packing.lines, *cover.lines, costs, cover.caps, packing.caps,
-        pair.cheapest_columns[1], demands, x, row_loads,
+        pair.cheapest_columns, demands, x, row_loads,
     )  # fmt: skip
 
 
@@ -51,7 +51,7 @@ def _top_up(
     costs: OutVector,
     caps: Vector,
     fines: Vector,
-    cheapest: Indices,
+    cheapest: Places,
     demands: Vector,
     x: OutVector,
     loads: OutVector,
@@ -62,9 +62,8 @@ def _top_up(
         while loads[row] < demands[row] and best >= 0:
             column, value = others[best], entry(values, best)
             if costs[column] < fines[row] * value:
-                if _buy(
-                    columns, column, (demands[row] - loads[row]) / value, caps, costs, x, loads
-                ):
+                amount = (demands[row] - loads[row]) / value
+                if _buy(columns, column, amount, caps, costs, x, loads):
                     break
             elif costs[column] < math.inf:
                 break
@@ -75,9 +74,8 @@ def _top_up(
             for at in span(starts, row):
                 column, value = others[at], entry(values, at)
                 if costs[column] < min(limit, fines[row]) * value:
-                    if _buy(
-                        columns, column, (demands[row] - loads[row]) / value, caps, costs, x, loads
-                    ):
+                    amount = (demands[row] - loads[row]) / value
+                    if _buy(columns, column, amount, caps, costs, x, loads):
                         best = -1
                         break
                 elif costs[column] < least * value:
@@ -178,11 +176,12 @@ def seal_packing(pair: Pair, y: Floats) -> float:
 
 
 def _safe_limits(side: Side, other: Side, weights: Floats, loads: Floats) -> Floats:
-    """The other side's prices, made stricter unless a sum of whole numbers meets them."""
+    """The other side's prices, made stricter unless a sum with no rounding error meets them."""
     stricter = other.prices * (1 + side.sign * other.rounding)
     exact = (side.sign * (loads - stricter) < 0) & (side.sign * (loads - other.prices) >= 0)
-    exact &= (loads == np.rint(loads)) & (loads < 2.0**53)
+    exact &= loads < 2.0**40
     if exact.any():
         exact &= side.loads_on(other, (weights != np.rint(weights)).astype(np.float64)) == 0
-        exact &= np.array_equal(side.lines.values, np.rint(side.lines.values))
+    if exact.any():
+        exact &= side.lines.sums_exactly()
     return np.where(exact, other.prices, stricter)

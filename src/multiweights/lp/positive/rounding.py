@@ -88,7 +88,8 @@ def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor
     fixed = np.ceil(fixed)
     used = np.flatnonzero(fixed)
     order = used[np.argsort(-cover.prices[used], kind="stable")]
-    _prune(*cover.lines, order, packing.prices, fixed, cover.loads_on(packing, fixed))
+    demands = packing.prices * (1 if cover.lines.sums_exactly() else 1 + packing.rounding)
+    _prune(*cover.lines, order, demands, fixed, cover.loads_on(packing, fixed))
     return WholeCover(fixed, inner(cover.prices, fixed), lower)
 
 

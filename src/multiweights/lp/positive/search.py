@@ -18,8 +18,6 @@ _OVERHEAD = 200_000
 _PLAY_PER_PRICING = 3
 # A run, from one restart to the next, lasts for this share of the rounds so far.
 _RUN_SHARE, _SHORTEST_RUN = 0.15, 20
-# Deflation's long steps rest on an estimate, so their limit falls whenever progress pauses.
-_MOST_STRETCH = 16.0
 
 
 class Search:
@@ -33,7 +31,7 @@ class Search:
         self._guessing = start is None
         self._loads: list[Floats] = []
         self._raised = np.empty(0, np.bool_)
-        self._tuning, self._most_stretch = first_tuning(), _MOST_STRETCH
+        self._tuning = first_tuning()
         n_entries = len(cover.lines.others)
         self._pricing_work = n_entries + 10 * (len(cover) + len(packing)) + _OVERHEAD
 
@@ -55,8 +53,6 @@ class Search:
                 record, record_rounds = best.gap, self.rounds
             elif self.rounds > 20 * record_rounds + 100_000 or best.gap < 1e-13:
                 return Status.STALLED
-            else:
-                self._most_stretch *= 0.7
             self._play(self._subproblem(), max_rounds, monitor)
 
     def _price(self) -> None:
@@ -103,10 +99,9 @@ class Search:
         affordable = _PLAY_PER_PRICING * self._pricing_work / subproblem.work
         end = min(self.rounds + min(affordable, max(_SHORTEST_RUN, self.rounds)), max_rounds)
         while self.rounds < end:
-            length = min(
-                max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds)), max_rounds - self.rounds
-            )
-            subproblem.restart(self._tuning, self._most_stretch)
+            length = max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds))
+            length = min(length, max_rounds - self.rounds)
+            subproblem.restart(self._tuning, length)
             for start, stop in paced(length, subproblem.work // 16):
                 subproblem.play(start, stop)
                 self.rounds += stop - start

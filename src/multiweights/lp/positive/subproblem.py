@@ -22,7 +22,7 @@ from multiweights.lp.positive.pair import Side
 # Rows of a side's book. WEIGHT is within the bounds, and POINT, which the other side sees, need
 # not be. TARGET is the price, less the load from variables that sit out at their caps. SCALE is
 # the weight at which a variable alone meets some constraint, or its own if that is more.
-WEIGHT, POINT, ANCHOR, STEP, PRICE, TARGET, CAP, SCALE, LOAD, _N_ROWS = range(10)
+WEIGHT, POINT, ANCHOR, STEP, TARGET, CAP, SCALE, LOAD, _N_ROWS = range(9)
 # Columns of the tuning, which has a row for each side and outlives a subproblem.
 LEVEL, BALANCE = range(2)
 
@@ -51,7 +51,8 @@ class Subproblem:
         along = int(np.count_nonzero(members[1]) > np.count_nonzero(members[0]))
         self._order = along, across = along, 1 - along
         block, lines = cut_block(sides[along].lines, members[along], members[across])
-        self._chosen = lines, crossings = lines, np.flatnonzero(members[across])
+        crossings = np.flatnonzero(members[across]).astype(np.int32)
+        self._chosen = lines, crossings
         long = np.zeros((_N_ROWS, LANES * (len(block.starts) - 1)))
         short = np.zeros((_N_ROWS, 1 + len(crossings)))
         self._books = long[:, : len(lines)], short[:, 1:]
@@ -59,23 +60,21 @@ class Subproblem:
         self._deflation = NO_DEFLATION
         self._sign = sides[along].sign
         for k, book, own in zip(self._order, self._books, self._chosen, strict=True):
-            book[WEIGHT], book[TARGET] = weights[k][own], loads[k][own]
-            book[PRICE], book[CAP] = sides[k].prices[own], sides[k].caps[own]
+            book[WEIGHT], book[CAP] = weights[k][own], sides[k].caps[own]
+            book[TARGET], book[POINT] = -loads[k][own], sides[k].prices[own]
         _open(*self._arrays)
         #: The cost of a round, in entries read.
         self.work = 2 * len(block.others) + 3 * (long.shape[1] + short.shape[1])
 
-    def restart(self, tuning: Floats, most_stretch: float) -> None:
-        """Anchor at the present weights, and size each step by its weight."""
+    def restart(self, tuning: Floats, n_rounds: int) -> None:
+        """Anchor at the present weights, and size the steps for a run of so many rounds."""
         along, across = self._order
         _restart(*self._arrays, self._sign, tuning[along], tuning[across])
         block, books = Lines(*self._arrays[:3]), self._arrays[3:]
-        self._deflation = NO_DEFLATION
-        if most_stretch > 1 and len(block.others) > _DENSE * sum(book.shape[1] for book in books):
-            books[1][LOAD, 0] = 0.0  # The dummy's.
-            weights, steps, loads = ([book[row] for book in books] for row in (WEIGHT, STEP, LOAD))
-            balance = tuning[along, BALANCE]
-            self._deflation = deflate(block, weights, steps, loads, balance, most_stretch)
+        if len(block.others) > _DENSE * sum(book.shape[1] for book in books):
+            weights, steps = ([book[row] for book in books] for row in (WEIGHT, STEP))
+            loads, balance = books[0][LOAD], tuning[along, BALANCE]
+            self._deflation = deflate(block, weights, steps, loads, balance, n_rounds)
 
     def play(self, start: int, stop: int) -> None:
         """Play the rounds with these numbers, counted from the restart."""
@@ -85,8 +84,8 @@ class Subproblem:
         """Lengthen the steps of the side that has had further to go, and shorten the other's."""
         along, across = self._order
         ratio = _travel_ratio(*self._arrays[3:])
-        if 0 < ratio < math.inf:
-            balance = tuning[along, BALANCE] * ratio**0.2
+        if not math.isnan(ratio):
+            balance = tuning[along, BALANCE] * min(max(ratio**0.2, 0.2), 5.0)
             balance = min(max(balance, 1 / _MOST_IMBALANCE), _MOST_IMBALANCE)
             tuning[along, BALANCE], tuning[across, BALANCE] = balance, 1 / balance
 
@@ -99,14 +98,15 @@ class Subproblem:
 def _open(
     starts: Positions, others: Positions, values: Vector, long: OutMatrix, short: OutMatrix
 ) -> None:
-    """Fill TARGET, which comes holding the whole load, and SCALE."""
+    """Fill TARGET and SCALE. POINT comes holding the price, and TARGET the whole load, negated."""
     block = Lines(starts, others, values)
     gather(block, short[WEIGHT], long[LOAD])
     scatter(block, long[WEIGHT], short[LOAD])
     for book in (long, short):
         for i in range(book.shape[1]):
-            book[TARGET, i] = book[PRICE, i] - (book[TARGET, i] - book[LOAD, i])
-            book[LOAD, i] = 1.0 / book[PRICE, i] if book[PRICE, i] > 0.0 else 0.0
+            price = book[POINT, i]
+            book[TARGET, i] = price + (book[TARGET, i] + book[LOAD, i])
+            book[LOAD, i] = 1.0 / price if price > 0.0 else 0.0
     strongest(block, long[LOAD], short[LOAD], long[SCALE], short[SCALE])
     for book in (long, short):
         for i in range(book.shape[1]):
@@ -119,12 +119,12 @@ def _open(
 
 @jitable(fastmath=REDUCTION)
 def _size_steps(book: Floats, tuning: Floats) -> None:
-    weights, prices, scales = book[WEIGHT], book[PRICE], book[SCALE]
+    weights, targets, scales = book[WEIGHT], book[TARGET], book[SCALE]
     spent = available = 0.0
     for i in range(len(weights)):
         scales[i] = max(scales[i], weights[i])
-        spent += prices[i] * weights[i]
-        available += prices[i] * scales[i] if weights[i] > 0.0 else 0.0
+        spent += abs(targets[i]) * weights[i]
+        available += abs(targets[i]) * scales[i] if weights[i] > 0.0 else 0.0
     # The typical weight as a share of its scale. Falling slowly, it outlasts a collapse to 0.
     level = spent / available if available > 0.0 else 0.0
     level = max(level, 0.3 * tuning[LEVEL])
@@ -158,7 +158,7 @@ def _restart(
         (short, -sign * short_tuning[BALANCE]),
     ):
         for i in range(book.shape[1]):
-            load = max(book[LOAD, i], 0.1 * book[PRICE, i])
+            load = max(book[LOAD, i], 0.1 * abs(book[TARGET, i]))
             book[STEP, i] = 0.99 * factor * book[STEP, i] / load if load > 0.0 else 0.0
 
 
