@@ -12,7 +12,7 @@ import numpy as np
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.solving import Monitor, Solution, Status
 from multiweights.games.interior import room
-from multiweights.games.normal import DenseEquations, NormalEquations
+from multiweights.games.normal import NormalEquations, equations_for
 from multiweights.lp.matrices import Rows, is_sparse
 
 _FIRST_COLUMNS = 64
@@ -42,9 +42,11 @@ def solve_capped_game(
     rounds, status = 0, monitor.report(0, lower, upper)
     while status is None and upper - lower > tol * spread:
         chosen = rows[:, columns]
-        unit = ((chosen.toarray() if is_sparse(chosen) else chosen) - shift) / spread
+        # A sparse matrix that needs a shift has no zeros.
+        unit = (chosen.toarray() if is_sparse(chosen) else chosen) - shift if shift else chosen
+        system = equations_for(unit.T / spread, lambda: None)
         weights = np.ones(len(columns))
-        for weights, mix in _central_path(DenseEquations(unit.T), cap):
+        for weights, mix in _central_path(system, cap):
             rounds, gains, reached = rounds + 1, mix @ rows, soft_minimum(chosen @ weights, cap)
             if reached > lower:
                 lower, best_x = reached, np.bincount(columns, weights, n)
