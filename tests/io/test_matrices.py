@@ -60,6 +60,13 @@ def test_a_bad_payoff_is_named(matrix, text, message):
         matrix(text)
 
 
+@pytest.mark.parametrize("marker", ["NA", "NaN"])
+def test_a_late_row_of_missing_payoffs_is_not_an_empty_row(matrix, marker):
+    rows = "1,0.5\n" * 20_000
+    with pytest.raises(InputError, match=f"row 20001, column 1: '{marker}'"):
+        matrix(f"{rows}{marker},{marker}\n{rows}")
+
+
 def test_a_workbook(matrix, workbook):
     book = workbook(Game=[[None, *COLUMNS], ["up", 2, -1, "1/2"], ["down", -1, 1, 3]])
     assert matrix(book) == (VALUES, ROWS, COLUMNS)

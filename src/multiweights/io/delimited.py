@@ -49,21 +49,18 @@ class Delimited:
         skip, width = first[0][0], max(len(row) for _, row in first)
         if self._source.size * width > self._source.cell_limit:
             self._source.check_shape(sum(map(_count_lines, self._source.blocks())), width)
-        is_regular = self._is_regular()
         types = self._guess_types(start, width, as_text, decimal)
-        # Each marker of missing values slows polars, so it first gets those near either end.
-        ends = (self._source.head + self._source.tail(1 << 16)).decode(errors="ignore")
-        seen = MISSING.intersection(ends.replace(self.separator, " ").split())
-        has_commas = ({decimal} if decimal else self.marks) == {","}
-        for markers in (seen, MISSING - {""}) if is_regular else ():
+        if is_regular := self._is_regular():
             with suppress(InputError):
-                return self._read_typed(skip, width, types, as_text, markers, has_commas)
+                return self._read_typed(skip, width, types, as_text, decimal)
+            with suppress(InputError):
+                return _with_types(self._read(self._source, skip, width), types)
         self._source = self._source.as_utf8()
         if is_regular:
             with suppress(InputError):
-                return self._read(self._source, skip, width)
+                return _with_types(self._read(self._source, skip, width), types)
         tidy, width = self._rewritten(skip)
-        return self._read(tidy, 1, width)
+        return _with_types(self._read(tidy, 1, width), types)
 
     def _rows(self, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Yield each row that is not empty, after the number of lines above it."""
@@ -126,29 +123,23 @@ class Delimited:
         }
 
     def _read_typed(
-        self,
-        skip: int,
-        width: int,
-        types: Types,
-        labels: Collection[int],
-        markers: Collection[str],
-        has_commas: bool,
+        self, skip: int, width: int, types: Types, labels: Collection[int], decimal: str | None
     ) -> pl.DataFrame:
+        # Each marker of missing values slows polars, so it gets those near either end.
+        ends = (self._source.head + self._source.tail(1 << 16)).decode(errors="ignore")
+        markers = MISSING.intersection(ends.replace(self.separator, " ").split())
+        has_commas = ({decimal} if decimal else self.marks) == {","}
         options = {"null_values": sorted(markers) or None, "decimal_comma": has_commas}
         cells = self._read(self._source, skip, width, types, **options)
-        columns = cells.get_columns()
-        if markers and (
-            any(columns[j].has_nulls() for j in labels if j < width) or empty_rows(cells).any()
-        ):
+        n_empty = empty_rows(cells).sum()
+        cells = pl.DataFrame(
+            _as_guessed(column, types[j]) if j in types else column
+            for j, column in enumerate(cells)
+        )
+        lost_label = markers and any(cells[:, j].has_nulls() for j in labels if j < width)
+        if lost_label or empty_rows(cells).sum() > (0 if markers else n_empty):
             raise InputError("a label or a whole row may have been taken for missing")
-        for j, dtype in types.items():
-            if math.isnan(columns[j].sum()):
-                columns[j] = columns[j].fill_nan(None)
-            if dtype == pl.Int64:
-                if (columns[j].abs() >= 2**53).any():
-                    raise InputError("an integer may have been rounded")
-                columns[j] = with_integers(columns[j])
-        return pl.DataFrame(columns)
+        return cells
 
     def _read(
         self, source: Source, skip: int, width: int, numeric: Collection[int] = (), **options: Any
@@ -179,6 +170,26 @@ class Delimited:
         writer = csv.writer(tidy, delimiter=self.separator)
         writer.writerows(row + [""] * (width - len(row)) for row in rows())
         return self._source.holding(tidy.getvalue().encode()), width
+
+
+def _with_types(text: pl.DataFrame, types: Types) -> pl.DataFrame:
+    """Convert the columns that bear out the guess, unless a row would then pass for empty."""
+    columns = text.get_columns()
+    floats = text.select(pl.nth(j).cast(pl.Float64, strict=False) for j in types)
+    for (j, dtype), numbers in zip(types.items(), floats, strict=True):
+        if MISSING.issuperset(columns[j].filter(numbers.is_null()).drop_nulls().unique()):
+            with suppress(InputError):
+                columns[j] = _as_guessed(numbers, dtype)
+    cells = pl.DataFrame(columns)
+    return cells if empty_rows(cells).equals(empty_rows(text)) else text
+
+
+def _as_guessed(floats: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
+    if math.isnan(floats.sum()):
+        floats = floats.fill_nan(None)
+    if dtype == pl.Int64 and (floats.abs() >= 2**53).any():
+        raise InputError("an integer may have been rounded")
+    return with_integers(floats) if dtype == pl.Int64 else floats
 
 
 def _chosen(separator: str) -> str:
