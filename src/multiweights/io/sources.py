@@ -14,7 +14,7 @@ from multiweights._core.errors import InputError
 from multiweights.io.atomic import FilePath
 
 # Any file may unpack to the floor, and a larger one to the ratio times its size.
-BYTES_FLOOR, BYTES_RATIO = 128_000_000, 100
+UNPACKED_FLOOR, UNPACKED_RATIO = 128_000_000, 100
 CELLS_FLOOR, CELLS_RATIO = 10_000_000, 20
 MAX_COLUMNS = 100_000
 _LEFT_ON_DISK = 1 << 18
@@ -96,7 +96,7 @@ class Source:
 
     def check_unpacked(self, size: int) -> None:
         """Refuse the file if it unpacks to too many bytes."""
-        limit = max(BYTES_FLOOR, BYTES_RATIO * self.stored_size)
+        limit = max(UNPACKED_FLOOR, UNPACKED_RATIO * self.stored_size)
         if size > limit:
             raise InputError(
                 f"{self.name} unpacks to more than {limit:,} bytes, the limit for a file of "
