@@ -1,5 +1,6 @@
 """``solve_game``."""
 
+import math
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from multiweights.games.inputs import Labels, as_matrix
 from multiweights.games.result import GameSolution
 
 Method = Literal["auto", "hedge", "linear", "optimistic"]
+Start = tuple[Floats, Floats] | None
 
 _METHODS = get_args(Method)
 _TOLERANCES = {"auto": 1e-8, "hedge": 1e-2, "linear": 1e-2, "optimistic": 1e-3}
@@ -74,15 +76,20 @@ def solve_game(
     Freund and Schapire (1999), Adaptive game playing using multiplicative weights.
     Balduzzi, Tuyls, Perolat and Graepel (2018), Re-evaluating evaluation.
     """
-    method = as_choice(method, "method", _METHODS)
+    if method != "auto":
+        method = as_choice(method, "method", _METHODS)
     tol, monitor = tolerance(tol, method), Monitor(time_limit, callback)
     matrix, labels = as_matrix(payoffs)
     if method != "auto" and (max_entropy or start is not None):
         raise InputError(f"max_entropy and start need method='auto', not {method!r}")
+    if start is not None:
+        start = _as_strategies(start, matrix.shape)
     if max_entropy:
         return _solve_for_entropy(matrix, labels, tol, merge_clones, start, monitor)
     if method == "auto":
-        return _solve(matrix, labels, tol, start, monitor)
+        is_watched = callback is not None or time_limit is not None
+        small = _solve_small(matrix, labels, tol, monitor, is_watched)
+        return small or _solve_large(matrix, labels, tol, start, monitor)
 
     from multiweights.games.payoffs.convert import as_payoffs
     from multiweights.games.record import Record
@@ -97,21 +104,17 @@ def tolerance(tol: float | None, method: str) -> float:
     return _TOLERANCES[method] if tol is None else as_number(tol, "tol", above=0)
 
 
-def _solve(matrix: Any, labels: Labels, tol: float, start: Any, monitor: Monitor) -> GameSolution:
-    strategies = None if start is None else _as_strategies(start, matrix.shape)
-    if small := _solve_small(matrix, labels, tol, monitor):
-        return small
-
+def _solve_large(matrix: Any, labels: Labels, tol: float, start: Start, monitor: Monitor) -> GameSolution:
     # Only here, because SciPy takes longer to load than a small game takes to solve.
     from multiweights.games.default import solve_by_default
     from multiweights.games.payoffs.convert import as_payoffs
     from multiweights.games.record import Record
 
     record = Record(as_payoffs(matrix, labels), tol, monitor)
-    return record.solution(solve_by_default(record, strategies), labels)
+    return record.solution(solve_by_default(record, start), labels)
 
 
-def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor) -> GameSolution | None:
+def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor, is_watched: bool) -> GameSolution | None:
     """Pivot on the whole game. None if it is large or unusable, or the proof falls short."""
     m, n = matrix.shape
     if not pivots.is_small(m, n):
@@ -120,14 +123,19 @@ def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor) -> G
         if not hasattr(matrix, "toarray"):
             return None
         matrix = matrix.toarray()
-    answers = pivots.blank_answers(1, m, n)
-    if not pivots.solve_small.compiled(np.ascontiguousarray(matrix, float)[None], tol, answers):
-        return None
-    value, lower, upper, n_pivots, _ = answers[0, : pivots.HEAD].tolist()
+    games, answers = np.ascontiguousarray(matrix, float)[None], pivots.blank_answers(1, m, n)
+    # Whoever is watching first sees the bounds of pure strategies, and may stop there.
+    for may_pivot in (False, True) if is_watched else (True,):
+        is_solved = pivots.solve_small.unchecked(games, tol, may_pivot, answers, pivots.workspace(m, n))
+        value, lower, upper, n_pivots, _ = answers[0, : pivots.HEAD].tolist()
+        if math.isnan(value) or (may_pivot and not is_solved):
+            return None
+        status = monitor.report(int(n_pivots), lower, upper)
+        if is_solved or status:
+            break
     x, y, gains, costs = pivots.parts(answers[0], m, n)
-    monitor.report(int(n_pivots), lower, upper)
     return GameSolution(
-        status=Status.OPTIMAL,
+        status=Status.OPTIMAL if is_solved or status is None else status,
         value=value,
         lower=lower,
         upper=upper,
@@ -143,7 +151,7 @@ def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor) -> G
 
 
 def _solve_for_entropy(
-    matrix: Any, labels: Labels, tol: float, merge_clones: bool, start: Any, monitor: Monitor
+    matrix: Any, labels: Labels, tol: float, merge_clones: bool, start: Start, monitor: Monitor
 ) -> GameSolution:
     from multiweights.games.entropy import check_size, maximise_entropy
     from multiweights.games.payoffs.convert import as_payoffs
@@ -151,7 +159,9 @@ def _solve_for_entropy(
 
     record = Record(as_payoffs(matrix, labels), tol, monitor)
     check_size(record.payoffs)
-    first = _solve(matrix, labels, min(tol, _TOLERANCE_BEFORE_ENTROPY), start, monitor)
+    tol = min(tol, _TOLERANCE_BEFORE_ENTROPY)
+    small = _solve_small(matrix, labels, tol, monitor, is_watched=True)
+    first = small or _solve_large(matrix, labels, tol, start, monitor)
     record.judge(first.row_strategy, first.column_strategy)
     record.rounds = first.rounds
     is_cut_short = first.status in (Status.TIME_LIMIT, Status.STOPPED)

@@ -101,7 +101,7 @@ def _pivot(record: Record, subgame: Subgame) -> Profile:
     block = record.payoffs.block(*subgame)
     block = np.ascontiguousarray(block if isinstance(block, np.ndarray) else block.toarray())
     answers = pivots.blank_answers(1, *subgame.shape)
-    pivots.solve_small(block[None], record.tol, answers)
+    pivots.solve_small(block[None], record.tol, True, answers, pivots.workspace(*subgame.shape))
     return subgame.offer(record, *pivots.parts(answers[0], *subgame.shape)[:2])
 
 

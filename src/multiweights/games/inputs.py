@@ -1,5 +1,6 @@
 """Users' matrices and their labels. Nothing here loads SciPy, which small games do not need."""
 
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from multiweights.io.game_file import GameFile
 MOST_STRATEGIES = 100_000_000
 
 _MOST_CONVERTED_CELLS = 1 << 25
+_FLOAT = np.dtype(np.float64)
 
 
 class Labels(NamedTuple):
@@ -33,6 +35,9 @@ NO_LABELS = Labels()
 
 def as_matrix(payoffs: Any) -> tuple[Any, Labels]:
     """Return a contiguous array, or a sparse matrix or operator as it is, and the labels."""
+    if type(payoffs) is np.ndarray and payoffs.dtype is _FLOAT and payoffs.flags.carray:
+        check_shape(payoffs.shape)
+        return payoffs, NO_LABELS
     if isinstance(payoffs, (np.ndarray, list, tuple)):
         return _as_array(payoffs), NO_LABELS
     if isinstance(payoffs, GameFile):
@@ -42,6 +47,8 @@ def as_matrix(payoffs: Any) -> tuple[Any, Labels]:
         if np.dtype(payoffs.dtype).kind not in "biuf":
             raise InputError(f"payoffs must be real numbers, not {payoffs.dtype}")
         return payoffs, NO_LABELS
+    if isinstance(payoffs, str | PathLike):
+        raise InputError(f"payoffs is the text {str(payoffs)[:60]!r}; read a file with read_game")
     if callable(payoffs):
         raise InputError("payoffs is a function; solve_oracle_game takes a best-response function")
     if hasattr(payoffs, "columns"):
@@ -53,9 +60,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         hint = "; solve_games takes a stack of games" if len(shape) == 3 else ""
         raise InputError(f"payoffs must be 2-dimensional, but has shape {shape}{hint}")
-    if not min(shape):
+    if 0 in shape:
         raise InputError(f"payoffs is empty, with shape {shape}; each player needs a strategy")
-    if max(shape) > MOST_STRATEGIES:
+    if shape[0] > MOST_STRATEGIES or shape[1] > MOST_STRATEGIES:
         raise InputError(f"payoffs has shape {shape}; the limit is {MOST_STRATEGIES:,} a side")
 
 

@@ -11,16 +11,17 @@ from typing import Annotated
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Ints, OutMatrix, reads
-from multiweights._core.jit import NAN_FREE, REDUCTION, jitable, kernel
-from multiweights._core.vectors import dot, fill, largest, scale, smallest, total
+from multiweights._core.arrays import Floats, OutMatrix, OutVector, reads
+from multiweights._core.extremes import greater, lesser
+from multiweights._core.jit import REDUCTION, jitable, kernel
+from multiweights._core.vectors import copy, dot, fill, largest, scale, smallest, total
+from multiweights._core.views import as_matrix
 from multiweights.games.scale import origin_and_spread, rounding_allowance
 
 #: An answer starts with these. The strategies follow, and then what each row and column earns.
 VALUE, LOWER, UPPER, PIVOTS, SOLVED, HEAD = range(6)
 
-_MOST_WORK = 4e7
-_MOST_CELLS = 1 << 18
+_MOST_CELLS, _MOST_CELLS_IF_THIN, _THIN = 120_000, 500_000, 12
 _INFEASIBILITY = 1e-13
 _SMALLEST_PIVOT = 1e-10
 _COST_SLACK = 1e-13
@@ -30,12 +31,16 @@ Stack = Annotated[Floats, reads(np.float64, 3)]
 
 def is_small(n_rows: int, n_columns: int) -> bool:
     """Whether pivots are the quickest way. They then end within a few hundredths of a second."""
-    cells = n_rows * n_columns
-    return cells <= _MOST_CELLS and cells * min(n_rows, n_columns) <= _MOST_WORK
+    is_thin = n_rows <= _THIN or n_columns <= _THIN
+    return n_rows * n_columns <= (_MOST_CELLS_IF_THIN if is_thin else _MOST_CELLS)
 
 
 def blank_answers(n_games: int, n_rows: int, n_columns: int) -> Floats:
     return np.empty((n_games, HEAD + 2 * (n_rows + n_columns)))
+
+
+def workspace(n_rows: int, n_columns: int) -> Floats:
+    return np.empty((n_rows + 3) * (n_columns + 3))
 
 
 @jitable
@@ -46,30 +51,41 @@ def parts(answer: Floats, m: int, n: int) -> tuple[Floats, Floats, Floats, Float
 
 
 @jitable(fastmath=REDUCTION)
-def _is_finite(game: Floats) -> bool:
+def _scan(game: Floats, row_minima: Floats, column_maxima: Floats) -> bool:
+    """Find the extremes. Return whether all payoffs are finite, without which they mean nothing."""
+    fill(column_maxima, -math.inf)
     zero = 0.0
     for i in range(game.shape[0]):
+        least = math.inf
         for j in range(game.shape[1]):
             zero += game[i, j] * 0.0
+            least = lesser(least, game[i, j])
+            column_maxima[j] = greater(column_maxima[j], game[i, j])
+        row_minima[i] = least
     return zero == 0.0
 
 
-@jitable(fastmath=NAN_FREE)
-def _extremes(game: Floats, row_minima: Floats, column_maxima: Floats) -> None:
-    fill(column_maxima, -math.inf)
-    for i in range(game.shape[0]):
-        row_minima[i] = smallest(game[i])
-        for j in range(game.shape[1]):
-            column_maxima[j] = game[i, j] if game[i, j] > column_maxima[j] else column_maxima[j]
+@jitable
+def _choose(payoffs: Floats, best: float, strategy: Floats) -> int:
+    fill(strategy, 0.0)
+    chosen = 0
+    while payoffs[chosen] != best:
+        chosen += 1
+    strategy[chosen] = 1.0
+    return chosen
 
 
 @jitable
-def _play_pure(payoffs: Floats, best: float, strategy: Floats) -> None:
-    fill(strategy, 0.0)
-    for i in range(len(payoffs)):
-        if payoffs[i] == best:
-            strategy[i] = 1.0
-            return
+def _play_safe(game: Floats, maximin: float, minimax: float, answer: Floats) -> None:
+    """Answer with the pure strategies whose worst cases are best. Their bounds are exact."""
+    x, y, gains, costs = parts(answer, game.shape[0], game.shape[1])
+    row, column = _choose(gains, maximin, x), _choose(costs, minimax, y)
+    copy(game[row], costs)
+    for i in range(len(gains)):
+        gains[i] = game[i, column]
+    answer[LOWER], answer[UPPER] = maximin, minimax
+    answer[VALUE] = maximin + (minimax / 2.0 - maximin / 2.0)
+    answer[SOLVED] = maximin == minimax
 
 
 @jitable(fastmath=REDUCTION)
@@ -94,14 +110,13 @@ def _leaving(tableau: Floats, lengths: Floats) -> int:
     return chosen
 
 
-@jitable(fastmath=NAN_FREE)
+@jitable
 def _entering(row: Floats, costs: Floats) -> int:
     """Harris's ratio test: the largest pivot among those that nearly tie, or -1."""
     reach = math.inf
     for j in range(len(row) - 1):
-        ratio = (max(costs[j], 0.0) + _COST_SLACK) / max(-row[j], _SMALLEST_PIVOT)
-        ratio = ratio if -row[j] > _SMALLEST_PIVOT else math.inf
-        reach = ratio if ratio < reach else reach
+        ratio = (greater(costs[j], 0.0) + _COST_SLACK) / greater(-row[j], _SMALLEST_PIVOT)
+        reach = lesser(reach, ratio if -row[j] > _SMALLEST_PIVOT else math.inf)
     chosen, size = -1, _SMALLEST_PIVOT
     for j in range(len(row) - 1):
         if (costs[j] <= -row[j] * reach) & (-row[j] > size):
@@ -110,10 +125,12 @@ def _entering(row: Floats, costs: Floats) -> int:
 
 
 @jitable
-def _pivot(tableau: Floats, lengths: Floats, leaving: int, entering: int) -> None:
-    row, inverse = tableau[leaving], 1.0 / tableau[leaving, entering]
-    row[entering] = 1.0
-    scale(row, inverse)
+def _pivot(tableau: Floats, lengths: Floats, row: Floats, leaving: int, entering: int) -> None:
+    # The loops vectorise only if the pivot's row is kept outside the tableau.
+    inverse = 1.0 / tableau[leaving, entering]
+    tableau[leaving, entering] = 1.0
+    scale(tableau[leaving], inverse)
+    copy(tableau[leaving], row)
     lengths[leaving] = dot(row, row)
     for i in range(len(tableau)):
         factor = tableau[i, entering]
@@ -123,7 +140,7 @@ def _pivot(tableau: Floats, lengths: Floats, leaving: int, entering: int) -> Non
 
 
 @jitable
-def _optimise(tableau: Floats, lengths: Floats, variables: Ints) -> int:
+def _optimise(tableau: Floats, lengths: Floats, spare: Floats, variables: Floats) -> int:
     """Pivot until the basis is optimal or progress fails. Return the number of pivots."""
     m, n = len(tableau) - 1, len(tableau[0]) - 1
     most = 50 + 8 * min(m, n)
@@ -133,16 +150,18 @@ def _optimise(tableau: Floats, lengths: Floats, variables: Ints) -> int:
         if entering < 0:
             return pivots
         tableau[m, entering] = max(tableau[m, entering], 0.0)
-        _pivot(tableau, lengths, leaving, entering)
+        _pivot(tableau, lengths, spare, leaving, entering)
         variables[entering], variables[n + leaving] = variables[n + leaving], variables[entering]
     return most
 
 
 @jitable
-def _load(game: Floats, low: float, spread: float, tableau: Floats, lengths: Floats) -> None:
+def _load(game: Floats, low: float, high: float, tableau: Floats, lengths: Floats, variables: Floats) -> None:
     m, n = game.shape
-    shift = low / spread + 2.0 if abs(low) < spread else 2.0
-    origin = 0.0 if abs(low) < spread else low
+    origin, spread = origin_and_spread(low, high)
+    shift = (high - origin) / spread + 1.0
+    for k in range(n + m):
+        variables[k] = k
     for i in range(m):
         for j in range(n):
             tableau[i, j] = (game[i, j] - origin) / spread - shift
@@ -161,16 +180,16 @@ def _normalise(weights: Floats) -> None:
 
 
 @jitable
-def _read_strategies(tableau: Floats, variables: Ints, x: Floats, y: Floats) -> None:
+def _read_strategies(tableau: Floats, variables: Floats, x: Floats, y: Floats) -> None:
     m, n = len(x), len(y)
     fill(x, 0.0)
     fill(y, 0.0)
     for j in range(n):
         if variables[j] >= n:
-            x[variables[j] - n] = tableau[m, j]
+            x[int(variables[j]) - n] = tableau[m, j]
     for i in range(m):
         if variables[n + i] < n:
-            y[variables[n + i]] = tableau[i, n]
+            y[int(variables[n + i])] = tableau[i, n]
     _normalise(x)
     _normalise(y)
 
@@ -201,7 +220,7 @@ def _certify(game: Floats, low: float, high: float, tol: float, answer: Floats) 
     for i in range(m):
         gains[i] = play_row(game[i], origin, x[i], y, costs)
     floor, ceiling = smallest(costs), largest(gains)
-    allowance = rounding_allowance(origin, spread, min(m, n), tol) if answer[PIVOTS] else 0.0
+    allowance = rounding_allowance(origin, spread, min(m, n), tol)
     answer[VALUE] = origin + (floor + (ceiling - floor) / 2.0)
     answer[LOWER] = max(low, origin + (floor - allowance))
     answer[UPPER] = min(high, origin + (ceiling + allowance))
@@ -210,30 +229,29 @@ def _certify(game: Floats, low: float, high: float, tol: float, answer: Floats) 
         answer[k] += origin
 
 
-@kernel(allocates=True)
-def solve_small(games: Stack, tol: float, answers: OutMatrix) -> bool:
-    """Answer each game, and return whether all are solved. One with a NaN or infinity is not."""
+@kernel
+def solve_small(games: Stack, tol: float, may_pivot: bool, answers: OutMatrix, space: OutVector) -> bool:
+    """Answer each game, and return whether all are solved.
+
+    A game with a payoff that is not finite gets NaN for its value, and no other answer.
+    """
     _, m, n = games.shape
-    tableau, lengths = np.empty((m + 1, n + 1)), np.empty(m + 1)
-    variables = np.empty(n + m, np.int64)
+    lengths, spare, variables = space[: m + 1], space[m + 1 : m + n + 2], space[m + n + 2 :]
+    tableau = as_matrix(variables[m + n :], m + 1, n + 1)
     all_solved = True
     for k in range(len(games)):
         game, answer = games[k], answers[k]
-        answer[PIVOTS] = answer[SOLVED] = 0.0
-        if _is_finite(game):
-            x, y, row_minima, column_maxima = parts(answer, m, n)
-            _extremes(game, row_minima, column_maxima)
-            low, high = smallest(row_minima), largest(column_maxima)
-            maximin = largest(row_minima)
-            if maximin == smallest(column_maxima):
-                _play_pure(row_minima, maximin, x)
-                _play_pure(column_maxima, maximin, y)
+        answer[VALUE], answer[PIVOTS], answer[SOLVED] = math.nan, 0.0, 0.0
+        x, y, row_minima, column_maxima = parts(answer, m, n)
+        if _scan(game, row_minima, column_maxima):
+            maximin, minimax = largest(row_minima), smallest(column_maxima)
+            if maximin == minimax or not may_pivot:
+                _play_safe(game, maximin, minimax, answer)
             else:
-                for v in range(n + m):
-                    variables[v] = v
-                _load(game, low, origin_and_spread(low, high)[1], tableau, lengths)
-                answer[PIVOTS] = _optimise(tableau, lengths, variables)
+                low, high = smallest(row_minima), largest(column_maxima)
+                _load(game, low, high, tableau, lengths, variables)
+                answer[PIVOTS] = _optimise(tableau, lengths, spare, variables)
                 _read_strategies(tableau, variables, x, y)
-            _certify(game, low, high, tol, answer)
+                _certify(game, low, high, tol, answer)
         all_solved &= answer[SOLVED] == 1.0
     return all_solved

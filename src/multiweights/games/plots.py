@@ -46,6 +46,7 @@ def _draw_strategy(
     ticks = [label(names[i] if names else i) for i in shown]
     panel.barh(range(len(shown)), strategy[shown], color=colour, tick_label=ticks)
     panel.invert_yaxis()
+    panel.locator_params(axis="x", nbins=5)
     panel.grid(axis="y", visible=False)
     title = f"{player}: {n_used:,} of {len(strategy):,} in use"
     panel.set(title=title + f", top {len(shown)}" * (n_used > len(shown)), xlabel="probability")
