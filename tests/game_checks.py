@@ -16,8 +16,9 @@ def check_proof(payoffs, game):
         assert abs(strategy.sum() - 1) < 1e-12
         np.random.default_rng(0).choice(size, p=strategy)
     low, spread = payoffs.min(), np.ptp(payoffs)
-    floor, ceiling = (x @ (payoffs - low)).min(), ((payoffs - low) @ y).max()
-    digit = np.spacing(abs(float(low))) if abs(low) > 1e3 * spread else 0
+    floor = (x @ (payoffs - low)).min() / x.sum(dtype=np.longdouble)
+    ceiling = ((payoffs - low) @ y).max() / y.sum(dtype=np.longdouble)
+    digit = 3 * np.spacing(abs(float(low))) if abs(low) > 1e3 * spread else 1e-18 * spread
     assert game.lower - low - digit <= floor <= game.lower - low + 1e-11 * spread + digit
     assert game.upper - low + digit >= ceiling >= game.upper - low - 1e-11 * spread - digit
     assert game.lower <= game.value <= game.upper

@@ -124,7 +124,9 @@ def test_a_warm_start_saves_rounds():
 
 
 def test_newton_steps_from_scratch_rescue_a_lost_path(monkeypatch):
-    monkeypatch.setattr(default, "track_support", lambda _r, known, _p: known._replace(rows=known.rows[:9]))
+    monkeypatch.setattr(
+        default, "track_support", lambda _r, known, _p: known._replace(rows=known.rows[:9])
+    )
     payoffs = np.random.default_rng(7).random((360, 360))
     check_solved(payoffs, mw.solve_game(payoffs))
 

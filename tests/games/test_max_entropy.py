@@ -75,7 +75,7 @@ def test_form_order_offset_and_scale_change_nothing():
 
 def test_a_constant_game_and_a_time_limit():
     assert mw.solve_game(np.ones((2, 4)), max_entropy=True).column_strategy.tolist() == [0.25] * 4
-    for payoffs in (RPS, np.zeros((3, 3)) + np.arange(3)):
+    for payoffs in (RPS, [[0, 1], [0, 2]]):
         late = mw.solve_game(payoffs, max_entropy=True, time_limit=0)
         assert late.status == mw.Status.TIME_LIMIT
         check_proof(payoffs, late)

@@ -47,7 +47,9 @@ def test_the_answer_is_the_average_play_and_the_frequencies(method, form):
     payoffs, tol = 5 + np.random.default_rng(2).random((70, 80)), 0.05
     if form == "oracle":
         limits = payoffs.min(), payoffs.max()
-        game = mw.solve_oracle_game(oracle_of(payoffs), 70, payoff_range=limits, method=method, tol=tol)
+        game = mw.solve_oracle_game(
+            oracle_of(payoffs), 70, payoff_range=limits, method=method, tol=tol
+        )
         frequencies = np.bincount(game.responses, game.column_strategy, 80)
     else:
         game = mw.solve_game(form(payoffs), method=method, tol=tol)

@@ -104,7 +104,9 @@ def tolerance(tol: float | None, method: str) -> float:
     return _TOLERANCES[method] if tol is None else as_number(tol, "tol", above=0)
 
 
-def _solve_large(matrix: Any, labels: Labels, tol: float, start: Start, monitor: Monitor) -> GameSolution:
+def _solve_large(
+    matrix: Any, labels: Labels, tol: float, start: Start, monitor: Monitor
+) -> GameSolution:
     # Only here, because SciPy takes longer to load than a small game takes to solve.
     from multiweights.games.default import solve_by_default
     from multiweights.games.payoffs.convert import as_payoffs
@@ -114,7 +116,9 @@ def _solve_large(matrix: Any, labels: Labels, tol: float, start: Start, monitor:
     return record.solution(solve_by_default(record, start), labels)
 
 
-def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor, is_watched: bool) -> GameSolution | None:
+def _solve_small(
+    matrix: Any, labels: Labels, tol: float, monitor: Monitor, is_watched: bool
+) -> GameSolution | None:
     """Pivot on the whole game. None if it is large or unusable, or the proof falls short."""
     m, n = matrix.shape
     if not pivots.is_small(m, n):
@@ -126,7 +130,9 @@ def _solve_small(matrix: Any, labels: Labels, tol: float, monitor: Monitor, is_w
     games, answers = np.ascontiguousarray(matrix, float)[None], pivots.blank_answers(1, m, n)
     # Whoever is watching first sees the bounds of pure strategies, and may stop there.
     for may_pivot in (False, True) if is_watched else (True,):
-        is_solved = pivots.solve_small.unchecked(games, tol, may_pivot, answers, pivots.workspace(m, n))
+        is_solved = pivots.solve_small.unchecked(
+            games, tol, may_pivot, answers, pivots.workspace(m, n)
+        )
         value, lower, upper, n_pivots, _ = answers[0, : pivots.HEAD].tolist()
         if math.isnan(value) or (may_pivot and not is_solved):
             return None

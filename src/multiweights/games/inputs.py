@@ -110,7 +110,9 @@ def _from_frame(table: Any) -> tuple[NDArray[Any], Labels]:
     values = np.empty((len(columns), len(frame)))
     for j, column in enumerate(columns):
         try:
-            if column.dtype.is_temporal():
+            if not (
+                column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Object, nw.Unknown)
+            ):
                 raise TypeError
             values[j] = column.cast(nw.Float64).to_numpy()
         except (TypeError, ValueError, NotImplementedError):

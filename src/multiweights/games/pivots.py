@@ -156,7 +156,9 @@ def _optimise(tableau: Floats, lengths: Floats, spare: Floats, variables: Floats
 
 
 @jitable
-def _load(game: Floats, low: float, high: float, tableau: Floats, lengths: Floats, variables: Floats) -> None:
+def _load(
+    game: Floats, low: float, high: float, tableau: Floats, lengths: Floats, variables: Floats
+) -> None:
     m, n = game.shape
     origin, spread = origin_and_spread(low, high)
     shift = (high - origin) / spread + 1.0
@@ -230,7 +232,9 @@ def _certify(game: Floats, low: float, high: float, tol: float, answer: Floats) 
 
 
 @kernel
-def solve_small(games: Stack, tol: float, may_pivot: bool, answers: OutMatrix, space: OutVector) -> bool:
+def solve_small(
+    games: Stack, tol: float, may_pivot: bool, answers: OutMatrix, space: OutVector
+) -> bool:
     """Answer each game, and return whether all are solved.
 
     A game with a payoff that is not finite gets NaN for its value, and no other answer.

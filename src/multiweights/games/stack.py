@@ -89,4 +89,6 @@ def _pivot_all(games: Floats, tol: float, answers: Floats, n_threads: int) -> No
     for start, stop in paced(k, work):
         n_parts = min(n_threads, (stop - start) * work // _WORK_FOR_A_THREAD)
         tasks = [slice(*part) for part in split(start, stop, n_parts)]
-        run_together(lambda part: solve(games[part], tol, True, answers[part], pivots.workspace(m, n)), tasks)
+        run_together(
+            lambda part: solve(games[part], tol, True, answers[part], pivots.workspace(m, n)), tasks
+        )
