@@ -111,7 +111,7 @@ def pdlp(problem, limit):
     seconds = perf_counter() - began
     primal, dual = result.primal_solution.clip(0, problem.x_max), np.abs(result.dual_solution)
     x, y = (primal, dual) if problem.covering else (dual, primal)
-    pair = as_pair(*problem[1:], covering=problem.covering)
+    pair = as_pair(*problem[1:], covering=problem.covering, n_threads=1)
     best = Incumbent(pair)
     best.offer_cover(x, pair.cover.loads_on(pair.packing, x))
     best.offer_packing(y, pair.packing.loads_on(pair.cover, y), x)
@@ -137,7 +137,7 @@ def time_highs(problem, lp, limit, solver):
 
 def time_pdlp(problem, lp, limit):
     """Step its time limit by factors of 1.4, and take the middle of the step where it succeeds."""
-    allowed, too_little, enough = limit / 1.4**2, None, None
+    allowed, too_little, enough = limit / 1.4**3, None, None
     while allowed <= 1.01 * limit and not (too_little and enough):
         seconds, gap = apart(pdlp, problem, allowed) or (allowed, np.inf)
         if gap <= TOL:

@@ -294,6 +294,19 @@ def test_memory_stays_under_four_times_the_matrix(kind):
     assert peak < 3 * 12 * A.nnz
 
 
+@either_kind
+def test_a_second_thread_changes_nothing(kind):
+    data = uneven(5, 500, 13_000, 0.1)
+    one, two = (SOLVERS[kind](*data, tol=0.01, n_threads=n) for n in (1, 2))
+    assert (one.status, one.lower, one.upper) == ("optimal", two.lower, two.upper)
+    np.testing.assert_array_equal(one.x, two.x)
+
+
+def test_a_packing_stopped_at_once_is_filled_greedily():
+    A, b, c = uneven(6)
+    assert mw.solve_packing(A, b, c, time_limit=0).value > 0.3 * mw.solve_packing(A, b, c).value
+
+
 def _value(seed):
     return mw.solve_covering(*uneven(seed)).value
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor, Solution, Status
+from multiweights._core.threads import thread_count
 from multiweights._core.validation import (
     as_choice,
     as_count,
@@ -93,6 +94,7 @@ def solve_covering(
     max_rounds: int | None = None,
     time_limit: float | None = None,
     callback: Callback | None = None,
+    n_threads: int | None = None,
 ) -> LPSolution:
     """Minimise ``c @ x`` subject to ``A @ x >= b`` and ``0 <= x <= x_max``, with no data below 0.
 
@@ -114,6 +116,8 @@ def solve_covering(
     max_rounds, time_limit, callback
         Stop after so many rounds or seconds, or when the callback, given a ``Progress``, returns
         True.
+    n_threads
+        Large problems use two threads unless this is 1. The answer is the same.
 
     Examples
     --------
@@ -125,7 +129,7 @@ def solve_covering(
     (array([0.5, 0.5, 0.5]), 1.5, 2.0)
     """
     monitor, settings = Monitor(time_limit, callback), _settings(tol, method, max_rounds)
-    pair = as_pair(A, b, c, x_max, covering=True)
+    pair = as_pair(A, b, c, x_max, covering=True, n_threads=n_threads)
     if (row := pair.hopeless_row()) is not None:
         ray = np.eye(1, len(pair.packing), row)[0]
         return _infinite(Status.INFEASIBLE, monitor, x=np.zeros(len(pair.cover)), dual=ray, row=row)
@@ -149,6 +153,7 @@ def solve_packing(
     max_rounds: int | None = None,
     time_limit: float | None = None,
     callback: Callback | None = None,
+    n_threads: int | None = None,
 ) -> LPSolution:
     """Maximise ``c @ x`` subject to ``A @ x <= b`` and ``0 <= x <= x_max``, with no data below 0.
 
@@ -166,7 +171,7 @@ def solve_packing(
     (array([1. , 0.8, 0. ]), 13.8)
     """
     monitor, settings = Monitor(time_limit, callback), _settings(tol, method, max_rounds)
-    pair = as_pair(A, b, c, x_max, covering=False)
+    pair = as_pair(A, b, c, x_max, covering=False, n_threads=n_threads)
     if (column := pair.hopeless_row()) is not None:
         x, dual = np.zeros(len(pair.packing)), np.zeros(len(pair.cover))
         return _infinite(Status.UNBOUNDED, monitor, x=x, dual=dual, column=column)
@@ -183,14 +188,22 @@ def _settings(tol: float, method: Method, rounds: int | None) -> _Settings:
     )
 
 
-def as_pair(A: Any, b: ArrayLike, c: ArrayLike, x_max: ArrayLike | None, covering: bool) -> Pair:
+def as_pair(
+    A: Any,
+    b: ArrayLike,
+    c: ArrayLike,
+    x_max: ArrayLike | None,
+    covering: bool,
+    n_threads: int | None,
+) -> Pair:
     """A packing LP is the dual of a covering LP with the matrix transposed."""
     rows, columns = rows_and_columns(A)
     m, n = len(rows.starts) - 1, len(columns.starts) - 1
     caps = _amounts(math.inf if x_max is None else x_max, "x_max", n, infinite=True)
     variables = Side(columns, _amounts(c, "c", n), caps, COVER if covering else PACKING)
     duals = Side(rows, _amounts(b, "b", m), np.full(m, math.inf), -variables.sign)
-    return Pair(variables, duals) if covering else Pair(duals, variables)
+    cover, packing = (variables, duals) if covering else (duals, variables)
+    return Pair(cover, packing, threaded=thread_count(n_threads) > 1)
 
 
 def _amounts(given: Any, name: str, size: int, infinite: bool = False) -> Floats:
@@ -227,7 +240,9 @@ def _solve(
         solver.best.polish()
     x, y, rounds = solver.best.x + presolved.x, solver.best.y + presolved.y, solver.rounds
     del solver
-    upper, lower = repair.seal_cover(pair, x), repair.seal_packing(pair, y)
+    upper, lower = pair.both(
+        lambda: repair.seal_cover(pair, x), lambda: repair.seal_packing(pair, y)
+    )
     lower = min(lower, upper)
     if relative_gap(lower, upper) <= settings.tol:
         status = Status.OPTIMAL

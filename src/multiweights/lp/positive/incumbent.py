@@ -42,13 +42,11 @@ class Incumbent:
 
     def polish(self) -> None:
         """Use up the slack that the repairs leave, at the cost of a few passes over the matrix."""
-        cover, packing = self.pair.cover, self.pair.packing
-        loads = cover.loads_on(packing, self.x)
-        repair.take_slack(cover, packing, self.x, loads)
-        self.upper = self.pair.upper_bound(self.x, loads)
-        loads = packing.loads_on(cover, self.y)
-        repair.take_slack(packing, cover, self.y, loads)
-        self.lower = self.pair.lower_bound(self.y, loads)
+        pair, cover, packing = self.pair, self.pair.cover, self.pair.packing
+        self.upper, self.lower = pair.both(
+            lambda: pair.upper_bound(self.x, repair.take_slack(cover, packing, self.x)),
+            lambda: pair.lower_bound(self.y, repair.take_slack(packing, cover, self.y)),
+        )
 
 
 def relative_gap(lower: float, upper: float) -> float:

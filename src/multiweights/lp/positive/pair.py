@@ -8,19 +8,25 @@ price, and a packing weight while its load falls short. An infinite cap makes th
 constraint on the other side, and a finite cap is the fine for each unit of violation.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from multiweights._core.arrays import Floats, Vector
 from multiweights._core.jit import REDUCTION, kernel
+from multiweights._core.threads import run_together
 from multiweights.lp.positive.lines import Lines, Places
 
 COVER, PACKING = 1.0, -1.0
 #: A row that lacks no more than this share of its demand, with every cap reached, counts as met.
 NEGLIGIBLE = 1e-12
 EPSILON = 2.0**-52
+
+T = TypeVar("T")
+_LEAST_THREADED = 600_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +71,13 @@ class Pair:
     cover: Side
     packing: Side
     paid: float = 0.0  #: The cost of the columns that have been settled.
+    threaded: bool = False
+
+    def both(self, *tasks: Callable[[], T]) -> list[T]:
+        """Run a task for each side: at once, if the matrix is large enough to repay a thread."""
+        if self.threaded and len(self.cover.lines.others) > _LEAST_THREADED:
+            return run_together(np.errstate(all="ignore")(lambda task: task()), tasks)
+        return [task() for task in tasks]
 
     @cached_property
     def cheapest_columns(self) -> Places:
@@ -81,11 +94,15 @@ class Pair:
         amounts = self.packing.prices[hard] / values[places % max(1, len(values))]
         return bool((amounts * np.maximum(1, self.cover.prices[columns[places]]) > 1e300).any())
 
+    @cached_property
+    def _capped_reach(self) -> Floats:
+        return self.cover.loads_on(self.packing, self.cover.caps)
+
     def reach(self) -> Floats:
         """Each row's load when every column is at its cap."""
         if not self.cover.capped and self.cover.caps.all():
             return np.where(self.packing.lines.lengths > 0, np.inf, 0.0)
-        return self.cover.loads_on(self.packing, self.cover.caps)
+        return self._capped_reach
 
     def hopeless_row(self) -> int | None:
         """The first row that must be covered and cannot be."""

@@ -54,6 +54,7 @@ def _remainder(pair: Pair, x: Floats, settled: Bools) -> Pair:
         _without(pair.cover, settled),
         _without(replace(pair.packing, prices=demands), demands == 0),
         inner(pair.cover.prices, x),
+        pair.threaded,
     )
 
 

@@ -120,9 +120,16 @@ def _shrink_factors(
             factors[others[at]] = min(factors[others[at]], factor)
 
 
-def take_slack(side: Side, other: Side, weights: Floats, other_loads: Floats) -> None:
-    """Lower a cover's weights, or raise a packing's, for as long as that violates nothing."""
-    _take_slack(*side.lines, side.sign, side.caps, other.limits, other.caps, weights, other_loads)
+def take_slack(side: Side, other: Side, weights: Floats) -> Floats:
+    """Lower a cover's weights, or raise a packing's, for as long as that violates nothing.
+
+    Return the other side's loads.
+    """
+    loads = side.loads_on(other, weights)
+    # Unused variables would crowd out better ones, so they are tried only if none is in use.
+    wake = not loads.any()
+    _take_slack(*side.lines, side.sign, side.caps, other.limits, other.caps, weights, loads, wake)
+    return loads
 
 
 @kernel
@@ -136,11 +143,12 @@ def _take_slack(
     other_caps: Vector,
     weights: OutVector,
     loads: OutVector,
+    wake: bool,
 ) -> None:
     for line in range(len(weights)):
-        if weights[line] == 0.0:
-            continue
         room = weights[line] if sign > 0 else caps[line] - weights[line]
+        if room == 0.0 or (weights[line] == 0.0 and not wake):
+            continue
         for at in span(starts, line):
             other = others[at]
             slack = sign * (loads[other] - limits[other])

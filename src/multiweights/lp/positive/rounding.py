@@ -75,7 +75,9 @@ def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor
         step = _fix_some(cover.lines, x, len(packing))
         fixed += step
         unmet = replace(packing, prices=unmet_demands(pair, fixed))
-        presolved = presolve(Pair(replace(cover, caps=cover.caps - fixed), unmet))
+        presolved = presolve(
+            replace(pair, cover=replace(cover, caps=cover.caps - fixed), packing=unmet)
+        )
         rest = presolved.rest
         fixed += np.ceil(presolved.x)
         start = np.clip(x - step, 0, rest.cover.caps), np.minimum(y, rest.packing.caps)

@@ -15,7 +15,7 @@ from multiweights.lp.positive.subproblem import Subproblem, first_tuning
 
 # Work is counted in entries read, never by the clock, so that a solve can be repeated exactly.
 _OVERHEAD = 200_000
-_PLAY_PER_PRICING = 3
+_PLAY_PER_PRICING = 10
 # A run, from one restart to the next, lasts for this share of the rounds so far.
 _RUN_SHARE, _SHORTEST_RUN = 0.15, 20
 
@@ -53,14 +53,23 @@ class Search:
                 record, record_rounds = best.gap, self.rounds
             elif self.rounds > 20 * record_rounds + 100_000 or best.gap < 1e-13:
                 return Status.STALLED
-            self._play(self._subproblem(), max_rounds, monitor)
+            self._play(self._subproblem(), tol, max_rounds, monitor)
 
     def _price(self) -> None:
         """Find every variable's load, and offer the weights as an answer."""
         (cover, packing), (x, y) = self._sides, self._weights
-        self._loads = [packing.loads_on(cover, y), cover.loads_on(packing, x)]
-        self._raised = self.best.offer_cover(x, self._loads[1])
-        self.best.offer_packing(y, self._loads[0], x)
+
+        def offer_packing() -> Floats:
+            loads = packing.loads_on(cover, y)
+            self.best.offer_packing(y, loads, x)
+            return loads
+
+        def offer_cover() -> Floats:
+            loads = cover.loads_on(packing, x)
+            self._raised = self.best.offer_cover(x, loads)
+            return loads
+
+        self._loads = self.best.pair.both(offer_packing, offer_cover)
 
     def _subproblem(self) -> Subproblem:
         for chosen, weights, loads in zip(self._sets, self._weights, self._loads, strict=True):
@@ -94,13 +103,20 @@ class Search:
             self._weights[1 - many] = np.minimum(scaled, other.caps)
             self._loads[many] = other.loads_on(side, self._weights[1 - many])
 
-    def _play(self, subproblem: Subproblem, max_rounds: int, monitor: Monitor) -> None:
-        """Play until pricing again is cheap by comparison, or the rounds have doubled."""
+    @property
+    def _run_length(self) -> int:
+        return max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds))
+
+    def _play(self, subproblem: Subproblem, tol: float, max_rounds: int, monitor: Monitor) -> None:
+        """Play until the rounds have doubled, the gap should be met, or pricing is due."""
         affordable = _PLAY_PER_PRICING * self._pricing_work / subproblem.work
-        end = min(self.rounds + min(affordable, max(_SHORTEST_RUN, self.rounds)), max_rounds)
+        # The gap falls a little faster than the square of the rounds, and polishing trims it.
+        needed = self.rounds * ((self.best.gap / tol / 1.25) ** 0.44 - 1) if self.rounds else 0
+        wanted = max(self._run_length, int(min(affordable, needed, self.rounds)))
+        end = min(self.rounds + wanted, max_rounds)
         while self.rounds < end:
-            length = max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds))
-            length = min(length, max_rounds - self.rounds)
+            left = end - self.rounds
+            length = left // max(1, left // self._run_length)
             subproblem.restart(self._tuning, length)
             for start, stop in paced(length, subproblem.work // 16):
                 subproblem.play(start, stop)
