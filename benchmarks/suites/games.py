@@ -23,12 +23,12 @@ from benchmarks.harness import (
 
 SEED = 2718
 #: HiGHS is stopped at this multiple of our time, and is then counted as if it had finished.
-CAP = 60
+CAP = 80
 LARGE = [
     (families.uniform, 1000),
     (families.gaussian, 2000),
     (families.near_low_rank, 1000),
-    (families.ratings, 2000),
+    (families.ratings, 4000),
     (families.blotto, 2000),
     (families.search, 2000),
     (families.patrol, 4000),

@@ -8,7 +8,7 @@ from multiweights._core.arrays import Floats
 from multiweights._core.solving import Status
 from multiweights.games import pivots
 from multiweights.games.interior import central_path
-from multiweights.games.payoffs.base import Payoffs
+from multiweights.games.payoffs.base import Payoffs, pure_strategy
 from multiweights.games.record import Finished, Profile, Record
 from multiweights.games.selfplay import SelfPlay
 from multiweights.games.subgames import Subgame, likely_support
@@ -20,7 +20,7 @@ _SHORTEST_BOUT = 16
 _IDLE_BOUTS = 40
 _NEWTON_STEPS = 8
 # Work is counted in the multiplications that a factorisation would do in the same time.
-_WORK_OF_A_ROUND, _WORK_OF_A_STEP, _WORK_OF_A_BOUT = 2e6, 5e7, 4e10
+_WORK_OF_A_ROUND, _WORK_OF_A_STEP, _WORK_OF_A_BOUT = 2e6, 5e7, 3e11
 _SHARE_FOR_SELF_PLAY = 0.12
 _MOST_PIVOT_WORK = 2e6
 _NEAR_START = 0.03
@@ -30,7 +30,10 @@ def solve_by_default(record: Record, start: tuple[Floats, Floats] | None) -> Sta
     """Leave the answer in the record, and return why the search ended."""
     try:
         uniform = record.judge(*(np.ones(n) for n in record.payoffs.shape))
-        first = record.offer(*(start or uniform[:2]))
+        if record.payoffs.safest is not None:
+            record.judge(*map(pure_strategy, record.payoffs.shape, record.payoffs.safest))
+        first = record.judge(*start) if start else uniform
+        record.report()
         is_near = first.gap < _NEAR_START * uniform.gap
         rough = _find_support(record, first if first.gap < 3 * uniform.gap else uniform, is_near)
         if rough is not None:
@@ -47,7 +50,7 @@ def _find_support(record: Record, profile: Profile, is_near: bool) -> Profile | 
     payoffs = record.payoffs
     round_work = _WORK_OF_A_ROUND + payoffs.round_work
     longest_bout = max(8, int(_WORK_OF_A_BOUT / round_work))
-    play, idle_bouts = SelfPlay(record, profile), 0
+    play, idle_bouts, least_gap = SelfPlay(record, profile), 0, profile.gap
     while True:
         finishing = _finishing_work(payoffs, likely_support(profile))
         spent = record.rounds * round_work
@@ -60,10 +63,10 @@ def _find_support(record: Record, profile: Profile, is_near: bool) -> Profile | 
             return profile if finishing < math.inf else None
         if not record.rounds:
             payoffs.prefer_speed(True)
-        before = record.best.gap
         rough = play.bout(min(longest_bout, max(_SHORTEST_BOUT, record.rounds // 3)))
         profile = record.offer(rough.x, rough.y)
-        idle_bouts = 0 if record.best.gap < before else idle_bouts + 1
+        idle_bouts = 0 if profile.gap < least_gap else idle_bouts + 1
+        least_gap = min(least_gap, profile.gap)
 
 
 def _finishing_work(payoffs: Payoffs, subgame: Subgame) -> float:

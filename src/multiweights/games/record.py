@@ -63,14 +63,18 @@ class Record:
         self._column = _Proof(np.empty(0), np.empty(0), math.inf, math.inf)
 
     def offer(self, x: Floats, y: Floats, *, replace: bool = False) -> Profile:
-        """``judge``, report the bounds, and raise ``Finished`` if it is time to stop."""
+        """``judge``, then ``report``."""
         profile = self.judge(x, y, replace=replace)
+        self.report()
+        return profile
+
+    def report(self) -> None:
+        """Report the bounds, and raise ``Finished`` if it is time to stop."""
         status = self._monitor.report(self.rounds, *self._bounds)
         if self.is_solved:
             raise Finished(Status.OPTIMAL)
         if status is not None:
             raise Finished(status)
-        return profile
 
     def judge(self, x: Floats, y: Floats, *, replace: bool = False) -> Profile:
         """Keep each strategy if it is the best yet, or in any case with ``replace``."""

@@ -12,10 +12,11 @@ from multiweights.games.record import Profile, Record
 from multiweights.games.subgames import Subgame
 
 _MOST_STEPS = 50
+_SLACKS_IN_A_UNIT = 20
 _WORTHWHILE_SHRINKING = 0.85
 # An undecided strategy has equal weight and slack, each in its own unit. These compare its slack
 # with the rough gap, and with the slacks of strategies that join, leave, or upset the path.
-_START, _JOIN, _LEAVE, _UPSET = 0.6, 3.0, 5.0, 6.0
+_START, _JOIN, _LEAVE, _UPSET = 0.7, 3.0, 7.0, 6.0
 
 
 class _Side:
@@ -24,6 +25,7 @@ class _Side:
     def __init__(self, members: Ints, weights: Floats, slacks: Floats, slack_unit: float) -> None:
         self.members, self._weights, self._slacks = members, weights.copy(), slacks
         self._weight_per_slack = float(np.square(weights).sum()) / slack_unit
+        self._leave = _LEAVE
         self._has_returned = np.zeros(len(weights), bool)
 
     @property
@@ -58,7 +60,7 @@ class _Side:
         """The next working set."""
         weights, slacks, ratio = self._weights, self._slacks, self._weight_per_slack
         undecided = np.sqrt(product / ratio)
-        is_idle = (slacks > _LEAVE * undecided) & (ratio * slacks > _LEAVE**2 * weights)
+        is_idle = (slacks > self._leave * undecided) & (ratio * slacks > self._leave**2 * weights)
         is_idle[np.argmax(weights)] = False
         stays = self._has_returned | ~is_idle
         return np.flatnonzero(np.where(weights > 0, stays, slacks < _JOIN * undecided))
@@ -67,6 +69,11 @@ class _Side:
         joining = members[self._weights[members] == 0]
         self.members, self._has_returned[joining] = members, True
         self.centre(joining, product)
+
+    def step_back(self, product: float) -> None:
+        """Return along the path to where newcomers fit in, and be slower to drop anyone again."""
+        self.centre(self.members, product)
+        self._leave *= 3
 
 
 def track_support(record: Record, subgame: Subgame, rough: Profile) -> Subgame:
@@ -95,22 +102,24 @@ def track_support(record: Record, subgame: Subgame, rough: Profile) -> Subgame:
         subgame = wanted
         for side, members in zip(sides, subgame, strict=True):
             side.admit(members, max(product, upset))
-            if upset > product:  # Step back along the path, to where the newcomers fit in.
-                side.centre(members, upset)
+            if upset > product:
+                side.step_back(upset)
 
 
-def _sides(record: Record, subgame: Subgame, rough: Profile) -> tuple[_Side, _Side]:
-    """A slack's unit is how far payoffs move when each weight changes by its own size."""
+def _sides(record: Record, subgame: Subgame, rough: Profile) -> list[_Side]:
+    """A slack's unit is how far payoffs move when each weight changes by its own size.
+
+    In a game of nearly low rank that overstates it, so the slacks in sight are a cap.
+    """
     signs = np.random.default_rng(0)
     jolts = [weights * signs.choice([-1.0, 1.0], len(weights)) for weights in rough[:2]]
     moves = record.payoffs.earnings(
         jolts[0] - jolts[0].sum() * rough.x, jolts[1] - jolts[1].sum() * rough.y
     )
-    spread, least = record.payoffs.spread, max(rough.gap, 1e-15)
-    rows, columns = (
-        _Side(members, weights, slacks, max(least, float(np.std(move[members] / spread))))
-        for members, weights, slacks, move in zip(
-            subgame, rough[:2], rough.slacks, moves, strict=True
+    sides = []
+    for members, weights, slacks, move in zip(subgame, rough[:2], rough.slacks, moves, strict=True):
+        unit = min(
+            np.std(move[members] / record.payoffs.spread), _SLACKS_IN_A_UNIT * abs(slacks).mean()
         )
-    )
-    return rows, columns
+        sides.append(_Side(members, weights, slacks, max(float(unit), rough.gap, 1e-15)))
+    return sides

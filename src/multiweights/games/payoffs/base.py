@@ -25,6 +25,11 @@ class Payoffs(ABC):
         self.shape = shape
         self.low, self.high = low, high
         self.origin, self.spread = origin_and_spread(low, high)
+        #: The row and the column whose worst cases are best, if they are known.
+        self.safest: tuple[int, int] | None = None
+
+    def note_extremes(self, row_minima: Any, column_maxima: Any) -> None:
+        self.safest = int(row_minima.argmax()), int(column_maxima.argmin())
 
     @abstractmethod
     def earnings(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:

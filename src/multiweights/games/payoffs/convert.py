@@ -37,15 +37,26 @@ def _slabs(matrix: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 def _from_array(matrix: NDArray[Any], labels: Labels) -> Payoffs:
-    low, high, start = math.inf, -math.inf, 0
+    row_minima, column_maxima = _extremes(matrix)
+    low, high = float(row_minima.min()), float(column_maxima.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
+        for i, row in enumerate(matrix):
+            for j in np.flatnonzero(~np.isfinite(row)):
+                _refuse(labels, i, j, row[j])
+    payoffs = _as_mostly_constant(matrix, low, high) or DensePayoffs(matrix, low, high)
+    payoffs.note_extremes(row_minima, column_maxima)
+    return payoffs
+
+
+def _extremes(matrix: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least payoff of each row, and the greatest of each column."""
+    by_rows = matrix.flags.c_contiguous
+    along, across = (np.minimum, np.maximum) if by_rows else (np.maximum, np.minimum)
+    pieces, running = [], matrix[0] if by_rows else matrix[:, 0]
     for slab in _slabs(matrix):
-        least, most = float(slab.min()), float(slab.max())
-        if not (math.isfinite(least) and math.isfinite(most)):
-            i, j = np.argwhere(~np.isfinite(slab))[0] + [start, 0]
-            i, j = (i, j) if matrix.flags.c_contiguous else (j, i)
-            _refuse(labels, i, j, matrix[i, j])
-        low, high, start = min(low, least), max(high, most), start + len(slab)
-    return _as_mostly_constant(matrix, low, high) or DensePayoffs(matrix, low, high)
+        pieces.append(along.reduce(slab, axis=1))
+        running = across(running, across.reduce(slab, axis=0))
+    return (np.concatenate(pieces), running) if by_rows else (running, np.concatenate(pieces))
 
 
 def _as_mostly_constant(matrix: NDArray[Any], low: float, high: float) -> Payoffs | None:
@@ -75,5 +86,7 @@ def _from_sparse(given: Any, labels: Labels) -> Payoffs:
         row = int(matrix.indptr.searchsorted(k, "right")) - 1
         _refuse(labels, row, matrix.indices[k], matrix.data[k])
     matrix.eliminate_zeros()
-    low, high = matrix.data.min(initial=0.0), matrix.data.max(initial=0.0)
-    return SparsePayoffs(matrix, float(low), float(high))
+    row_minima, column_maxima = matrix.min(axis=1).toarray(), matrix.max(axis=0).toarray()
+    payoffs = SparsePayoffs(matrix, float(row_minima.min()), float(column_maxima.max()))
+    payoffs.note_extremes(row_minima, column_maxima)
+    return payoffs

@@ -68,6 +68,11 @@ class OperatorPayoffs(Payoffs):
     def costs(self, x: Floats) -> Floats:
         return (self._transposed_times(x) - self.origin) / self.spread
 
+    def factor_size(self, n_rows: int, n_columns: int) -> tuple[float, float]:
+        cells, work = super().factor_size(n_rows, n_columns)
+        # Every few steps a block is read anew, with one product for each of its lines.
+        return cells, work + min(n_rows, n_columns) * self.round_work / 6
+
     def block(self, rows: Ints, columns: Ints) -> Floats:
         if len(rows) < len(columns):
             return _lines(self.costs, self.shape[0], rows, columns)
