@@ -16,7 +16,7 @@ from multiweights.forecast.combiner import Combiner, combine
 from multiweights.forecast.results.summary import Summary
 from multiweights.forecast.tables.roles import SERIES_NAMES
 from multiweights.io.atomic import new_folder
-from multiweights.io.table_format import TableFormat
+from multiweights.io.table_format import TableFormat, written_format
 from multiweights.io.tables import read_table, write_table
 from multiweights.learners.rule import Rule, make_rule
 
@@ -86,6 +86,9 @@ class Job:
         """Work while ``busy``, and yield what to print. The state is saved last of all."""
         if self.report is not None:
             require_extra("plot")
+        for path in (self.output, self.weights):
+            if path is not None and self.scheduler is None:
+                written_format(path)
         opened = (
             nullcontext(Combiner(**self.options))
             if self.state is None

@@ -1,12 +1,13 @@
 """Numbers as people write them: decimal commas, thousands separators, accountants' brackets."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.missing import without
+from multiweights.io.missing import PLACEHOLDERS, without
 
 _SIGN = r"^[-+(\u2212]?"
 _END = r"([eE][-+]?[0-9]+)?\)?$"
@@ -19,7 +20,7 @@ _SHOWS = {
     mark: rf"{_SIGN}[0-9]*({_SPACE}[0-9]{{3}})*[{mark}][0-9]+{_END}|{grouped}"
     for mark, grouped in ((".", _GROUPED_BY_COMMAS), (",", _GROUPED_BY_POINTS))
 }
-_WITH_UNIT = r"^[-+(<>~]?\p{Sc}? ?-?[0-9][0-9.,]*( ?[%\p{Sc}])?[-)]?$"
+_LIKE_A_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'\u2019]*([eE][-+]?\d+)?\W{0,3}")
 
 
 def parse_numbers(text: pl.Series, decimal: str = ".") -> pl.Series:
@@ -103,16 +104,14 @@ def text_series(column: Any) -> pl.Series:
     return without(column.cast(pl.String))
 
 
-def is_mostly_numbers(column: Any) -> bool:
-    """Whether a text column seems meant as numbers: at least half of its values look like one.
+def is_mostly_numbers(values: Iterable[object]) -> bool:
+    """Whether text seems meant as numbers: at least half of what is not missing looks like one.
 
-    >>> is_mostly_numbers(pl.Series(["1.5", "2", "about 3"]))
+    >>> is_mostly_numbers(["1.5", "2", "about 3"])
     True
     """
-    text = text_series(column).drop_nulls()
-    sample = text.gather_every(len(text) // 1000 + 1)
-    like_numbers = parse_numbers(sample).is_not_null() | sample.str.contains(_WITH_UNIT)
-    return 2 * like_numbers.sum() >= len(sample) > 0
+    texts = [text for value in values if (text := str(value).strip()) not in PLACEHOLDERS]
+    return 2 * sum(map(bool, map(_LIKE_A_NUMBER.fullmatch, texts))) >= len(texts)
 
 
 def require_numbers(column: Any) -> pl.Series:

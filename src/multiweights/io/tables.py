@@ -1,6 +1,7 @@
 """The table reader and writer that all commands share."""
 
 import gzip
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -83,14 +84,14 @@ def write_table(table: pl.DataFrame, path: FilePath) -> None:
     """
     kind, is_gzip = written_format(path)
     separator = "\t" if kind == "tsv" else ","
+    # Through memory, since polars can swallow a full disk's error and leave half a file.
+    data = io.BytesIO()
+    if kind == "parquet":
+        table.write_parquet(data)
+    else:
+        _guarded_table(table).write_csv(data, separator=separator)
     with replacing(path) as file:
-        if kind == "parquet":
-            table.write_parquet(file)
-        elif is_gzip:
-            text = _guarded_table(table).write_csv(separator=separator)
-            file.write(gzip.compress(text.encode(), compresslevel=1, mtime=0))
-        else:
-            _guarded_table(table).write_csv(file, separator=separator)
+        file.write(gzip.compress(data.getbuffer(), 1, mtime=0) if is_gzip else data.getbuffer())
 
 
 def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:

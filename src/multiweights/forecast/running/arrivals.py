@@ -1,7 +1,7 @@
 """Matching a table against what a combiner remembers: new rows, outcomes, and repeats."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from multiweights._core.errors import InputError
 from multiweights.forecast.engine.schedule import FORGOTTEN
 from multiweights.forecast.running.memory import CUTOFF, OUTCOME, TIME, Memory
 from multiweights.forecast.running.rows import Rows, in_time_order
-
-if TYPE_CHECKING:
-    import polars as pl
 
 UNKNOWN = -1
 
@@ -33,103 +30,96 @@ class Arrivals:
     n_skipped: int
 
 
-def _keys(series: Ints, times: Floats, cutoffs: Floats | None) -> "pl.DataFrame":
-    import polars as pl
+def _codes(*columns: Floats | Ints) -> Ints:
+    """Number the rows so that equal ones, and only they, share a number, in sorted order."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        distinct, ranks = np.unique(column, return_inverse=True)
+        codes = codes * len(distinct) + ranks
+        if codes.max(initial=0) >= len(codes):
+            codes = np.unique(codes, return_inverse=True)[1]
+    return codes
 
-    cutoffs = np.zeros(len(times)) if cutoffs is None else cutoffs
-    columns = {"series": series, "time": times, "cutoff": cutoffs}
-    return pl.DataFrame(columns, nan_to_null=True).with_row_index()
 
-
-def _lookup(left: "pl.DataFrame", right: "pl.DataFrame", on: list[str], missing: float) -> Floats:
-    """The ``found`` column of the first row of ``right`` that matches each row of ``left``."""
-    right = right.select(*on, "found").drop_nulls().unique(on, keep="first", maintain_order=True)
-    found = left.join(right, on=on, how="left", maintain_order="left")["found"]
-    return found.cast(float).fill_null(missing).to_numpy()
+def _lookup(wanted: Ints, codes: Ints, numbers: Floats) -> Floats:
+    """For each wanted code, one of its numbers that is not NaN, or else NaN."""
+    table = np.full(1 + max(wanted.max(initial=0), codes.max(initial=0)), np.nan)
+    table[codes[~np.isnan(numbers)]] = numbers[~np.isnan(numbers)]
+    return table[wanted]
 
 
 def match(memory: Memory, rows: Rows) -> Arrivals:
     """Sort out a table's rows. A contradiction of what is remembered is refused."""
-    import polars as pl
-
     if rows.times is None:
         raise InputError("adding rows to a combiner needs a time column, to tell old rows from new")
-    numbers = {name: code for code, name in enumerate(rows.series_names)}
-    lane_series = np.array([numbers.setdefault(name, len(numbers)) for name, _ in memory.lanes])
-    facts = np.vstack([memory.waiting.facts, memory.settled.facts])
-    old_series = lane_series[np.append(memory.waiting.lanes, memory.settled.lanes)]
-    series = np.zeros(len(rows), np.int64) if rows.series is None else rows.series
-    cutoffs = rows.cutoffs
-    if memory.by_cutoff and cutoffs is None:
-        cutoffs = np.full(len(rows), np.nan)
-    old = _keys(old_series, facts[:, TIME], facts[:, CUTOFF] if memory.by_cutoff else None)
-    given = _keys(series, rows.times, cutoffs)
 
     def refuse(wrong: Bools, problem: str) -> NoReturn:
         raise InputError(f"{rows.place(int(np.argmax(wrong)), None)} {problem}")
 
+    # These arrays have the remembered rows first, and then the table's.
+    facts = np.vstack([memory.waiting.facts, memory.settled.facts])
+    old, given = slice(len(facts)), slice(len(facts), None)
+    numbers = {name: code for code, name in enumerate(rows.series_names)}
+    lane_series = np.array([numbers.setdefault(name, len(numbers)) for name, _ in memory.lanes])
+    series = np.append(
+        lane_series[np.append(memory.waiting.lanes, memory.settled.lanes)],
+        np.zeros(len(rows), np.int64) if rows.series is None else rows.series,
+    )
+    times = np.append(facts[:, TIME], rows.times)
+    cutoffs = np.append(
+        facts[:, CUTOFF], np.full(len(rows), np.nan) if rows.cutoffs is None else rows.cutoffs
+    )
+    has_cutoff = ~np.isnan(cutoffs[given]) | (not memory.by_cutoff)
+    in_time_order(rows if has_cutoff.all() else rows.subset(np.flatnonzero(has_cutoff)))  # Repeats.
     # An outcome belongs to a series and a time, whatever the cutoff.
-    moment = ["series", "time"]
-    places = old.rename({"index": "found"})
-    known = _lookup(given, places, [*moment, "cutoff"], UNKNOWN).astype(np.int64)
-    is_bare = np.isnan(rows.table).all(axis=1)
-    old_outcomes = old.with_columns(found=pl.Series(facts[:, OUTCOME], nan_to_null=True))
-    before = np.where(is_bare, _lookup(given, old_outcomes, moment, np.nan), np.nan)
+    moments = _codes(series, times)
+    origins = _codes(series, cutoffs) if memory.by_cutoff else series
+    places = _codes(origins, times) if memory.by_cutoff else moments
+    found = _lookup(places[given], places[old], np.arange(len(facts), dtype=np.float64))
+    known = np.nan_to_num(found, nan=UNKNOWN).astype(np.int64)
+
+    is_bare = np.all(np.isnan(rows.table), axis=1)
+    before = np.where(is_bare, _lookup(moments[given], moments[old], facts[:, OUTCOME]), np.nan)
     before[known != UNKNOWN] = facts[known[known != UNKNOWN], OUTCOME]
     if (differs := (rows.outcomes < before) | (rows.outcomes > before)).any():
         first = np.argmax(differs)
         refuse(differs, f"has outcome {rows.outcomes[first]}, but {before[first]} was given before")
 
-    forgotten = np.full(len(numbers), -np.inf)
+    latest, forgotten = np.full(len(numbers), -1), np.full(len(numbers), -np.inf)
+    np.maximum.at(latest, series[old], np.where(np.isnan(times[old]), -1, places[old]))
     np.maximum.at(forgotten, lane_series, memory.marks[:, FORGOTTEN])
-    has_cutoff = given["cutoff"].is_not_null().to_numpy()
-    # Repeats are refused among old rows too.
-    in_time_order(rows if has_cutoff.all() else rows.subset(np.flatnonzero(has_cutoff)))
-    is_later = _is_later(given, old)
+    is_later = places[given] > latest[series[given]]
     # A row without forecasts matters only if it counts towards a horizon, delay or block.
-    counts = has_cutoff & ~(
-        is_bare & ((not memory.by_cutoff and memory.settings.is_immediate) or not rows.columns)
-    )
-    unplaced = (known == UNKNOWN) & ~is_later & counts
-    skipped = unplaced & (rows.times <= forgotten[series])
-    if (late := unplaced & ~skipped & ~is_bare).any():
+    bare_rows_count = bool(rows.columns) and (memory.by_cutoff or not memory.settings.is_immediate)
+    unknown = (known == UNKNOWN) & has_cutoff & (~is_bare | bare_rows_count)
+    skipped = unknown & ~is_later & (rows.times <= forgotten[series[given]])
+    if (late := unknown & ~is_later & ~skipped & ~is_bare).any():
         refuse(late, "was never forecast, yet comes before rows that were; rows must come in order")
+    new = np.flatnonzero(unknown & is_later)
+    n_before = np.bincount(origins[old], minlength=origins.max(initial=0) + 1)[origins[given][new]]
+    told = _lookup(moments[: len(memory.waiting)], moments[given], rows.outcomes)
+    return Arrivals(
+        new, n_before, known, *_waiting_now(memory, rows, known, is_bare, told), int(skipped.sum())
+    )
 
-    n_waiting = len(memory.waiting)
-    is_waiting = (known != UNKNOWN) & (known < n_waiting)
-    told = given.with_columns(found=pl.Series(rows.outcomes, nan_to_null=True))
-    outcomes = _lookup(old.head(n_waiting), told, moment, np.nan).copy()
-    outcomes[known[is_waiting]] = rows.outcomes[is_waiting]
+
+def _waiting_now(
+    memory: Memory, rows: Rows, known: Ints, is_bare: Bools, told: Floats
+) -> tuple[Floats, Floats, Bools]:
+    """The waiting rows' outcomes and forecasts after this table, and which to forecast again."""
+    is_waiting = (known != UNKNOWN) & (known < len(memory.waiting))
+    told[known[is_waiting]] = rows.outcomes[is_waiting]
     had = memory.waiting.facts[:, OUTCOME]
-    outcomes = np.where(np.isnan(had), outcomes, had)
-
+    outcomes = np.where(np.isnan(had), told, had)
     # A row that comes back with forecasts is forecast afresh, if it still has no outcome or
     # never had a forecast.
     again = np.flatnonzero(is_waiting & ~is_bare)
     was_bare = np.isnan(memory.waiting_values[known[again]]).all(axis=(1, 2))
     again = again[np.isnan(outcomes[known[again]]) | was_bare]
-    values, renews = memory.waiting_values.copy(), np.zeros(n_waiting, np.bool_)
-    values[known[again]], renews[known[again]] = (
-        rows.values(memory.sorted_experts).take(again),
-        True,
-    )
-
-    new = np.flatnonzero((known == UNKNOWN) & is_later & counts)
-    sizes = old.group_by("series", "cutoff").len("found")
-    n_before = _lookup(given[new], sizes, ["series", "cutoff"], 0).astype(np.int64)
-    return Arrivals(new, n_before, known, outcomes, values, renews, int(skipped.sum()))
-
-
-def _is_later(given: "pl.DataFrame", old: "pl.DataFrame") -> Bools:
-    """Whether each given row comes after all the remembered rows of its series."""
-    import polars as pl
-
-    last_cutoff = pl.col("cutoff") == pl.col("cutoff").max().over("series")
-    last = old.filter(last_cutoff).group_by("series").agg(pl.col("cutoff", "time").max())
-    both = given.join(last, on="series", how="left", suffix="_last", maintain_order="left")
-    ties = (pl.col("cutoff") == pl.col("cutoff_last")) & (pl.col("time") > pl.col("time_last"))
-    later = ((pl.col("cutoff") > pl.col("cutoff_last")) | ties).fill_null(True)
-    return np.asarray(both.select(later).to_series().to_numpy(), np.bool_)
+    values, renews = memory.waiting_values.copy(), np.zeros(len(had), np.bool_)
+    values[known[again]] = rows.values(memory.sorted_experts).take(again)
+    renews[known[again]] = True
+    return outcomes, values, renews
 
 
 def all_new(memory: Memory, rows: Rows) -> Arrivals:

@@ -1,6 +1,8 @@
 """Users' dataframes: into arrays, and back into frames of the same kind."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
@@ -17,6 +19,7 @@ from multiweights.forecast.tables.roles import CALENDAR, Kind, Roles, assign_rol
 from multiweights.io.columns import find_column
 
 _FEWEST_COUNTED = 20
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 
 Frame = nw.DataFrame[Any]
 Column = nw.Series[Any]
@@ -236,11 +239,9 @@ def column_kinds(frame: Frame, schema: nw.Schema) -> dict[str, Kind]:
         elif dtype in (nw.String, nw.Object, nw.Unknown, nw.Categorical):
             from multiweights.io.numbers import is_mostly_numbers
 
-            sample = frame[name].gather_every(len(frame) // 1000 + 1)
-            is_empty = _nulls(sample).all() and len(sample) > 0
-            if is_empty:
-                sample = frame[name].drop_nulls().head(1000)
-            kinds[name] = "numbers" if not len(sample) or is_mostly_numbers(sample) else "other"
+            present = frame[name].drop_nulls() if frame[name].null_count() else frame[name]
+            sample = present.gather_every(len(present) // 1000 + 1).to_list()
+            kinds[name] = "numbers" if is_mostly_numbers(sample) else "other"
         else:
             kinds[name] = "other"
     return kinds
@@ -253,6 +254,8 @@ def _nulls(column: Column) -> Bools:
 def _numbers(column: Column) -> Floats:
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
         return np.ascontiguousarray(column.cast(nw.Float64).to_numpy(), np.float64)
+    if column.null_count() == len(column):
+        return np.full(len(column), np.nan)
     from multiweights.io.numbers import require_numbers
 
     return require_numbers(column).to_numpy()
@@ -262,10 +265,8 @@ def _instants(column: Column) -> tuple[Floats, Clock]:
     """Times as numbers. Dates are microseconds since 1970, in UTC if they have a zone."""
     is_whole = column.dtype.is_integer()
     if not column.dtype.is_numeric() and column.dtype not in (nw.Date, nw.Datetime):
-        from multiweights.io.dates import parse_times
-
         is_whole = all(str(value).lstrip("-").isdigit() for value in column.drop_nulls().head(100))
-        column = column if is_whole else nw.from_native(parse_times(column), series_only=True)
+        column = column if is_whole else _parsed_times(column)
     if column.dtype in (nw.Date, nw.Datetime):
         has_zone = getattr(column.dtype, "time_zone", None)
         return _numbers(
@@ -275,6 +276,17 @@ def _instants(column: Column) -> tuple[Floats, Clock]:
     return times, "integers" if is_whole and times.min(
         initial=LARGEST_STEP
     ) < LARGEST_STEP else "numbers"
+
+
+def _parsed_times(text: Column) -> Column:
+    # polars hangs in a forked child, which users of pandas would not expect: their own library
+    # reads plain ISO dates.
+    if not text.implementation.is_polars() and _ISO.fullmatch(str(text.drop_nulls()[0])):
+        with suppress(TypeError, ValueError):
+            return text.cast(nw.Datetime("us"))
+    from multiweights.io.dates import parse_times
+
+    return nw.from_native(parse_times(text), series_only=True)
 
 
 def factorize(column: Column) -> tuple[Ints, Column]:
