@@ -1,0 +1,307 @@
+"""Growing a tree on the sample, a level at a time: threads search features, then one splits."""
+
+import numpy as np
+
+from multiweights._core.arrays import Floats
+from multiweights._core.jit import jitable
+from multiweights._core.vectors import fill
+from multiweights.boosting.engine.bins import Binned
+from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, moves
+from multiweights.boosting.engine.sampling import ABSENT
+from multiweights.boosting.engine.scan import scan, split_score
+from multiweights.boosting.engine.state import (
+    BEGIN,
+    DEPTH,
+    END,
+    FIRST_NEW,
+    GAIN,
+    GROUP,
+    N_DRAWN,
+    N_LEAVES,
+    OPEN,
+    ROUND,
+    Plan,
+    Sample,
+    Search,
+    random_below,
+)
+from multiweights.boosting.engine.types import Array, unsigned
+from multiweights.boosting.engine.weights import add_row, stretch
+
+
+@jitable
+def choose_features(plan: Plan, chosen: Array, counters: Array) -> None:
+    """Shuffle this round's features to the front."""
+    for j in range(len(chosen)):
+        chosen[j] = j
+    for j in range(plan.n_chosen):
+        other = j + random_below(len(chosen) - j, plan.seed, counters[ROUND], j)
+        chosen[j], chosen[other] = chosen[other], chosen[j]
+
+
+@jitable
+def _sum_rows(sample: Sample, width: int, order: Array, out: Floats) -> None:
+    fill(out, 0.0)
+    if len(out) == 2:
+        con, pro = 0.0, 0.0
+        for place in order:
+            share = sample.weights[place] * sample.labels[place]
+            con, pro = con + (sample.weights[place] - share), pro + share
+        out[0], out[1] = con, pro
+    else:
+        for place in order:
+            add_row(out, 0, sample.weights, place, width, sample.labels[place])
+
+
+@jitable
+def _take_remainder(whole: Floats, part: Floats, is_part_first: bool) -> None:
+    """Turn a parent's sums and one child's into both children's, the part first if asked."""
+    for c in range(len(whole)):
+        rest = whole[c] - part[c]
+        whole[c], part[c] = (part[c], rest) if is_part_first else (rest, part[c])
+
+
+@jitable
+def _is_smaller(nodes: Array, leaf: int, other: int) -> bool:
+    return bool(nodes[leaf, END] - nodes[leaf, BEGIN] < nodes[other, END] - nodes[other, BEGIN])
+
+
+@jitable
+def open_leaves(
+    plan: Plan, width: int, sample: Sample, search: Search, splits: Array, counters: Array
+) -> None:
+    """Total the newest leaves, and open those that hold more than one class."""
+    nodes, totals = search.nodes, search.totals
+    for leaf in range(len(nodes)):
+        nodes[leaf, OPEN] = False
+    for child in range(counters[FIRST_NEW], counters[N_LEAVES]):
+        parent = splits[child, PARENT]
+        small = parent if _is_smaller(nodes, parent, child) else child
+        order = sample.order[nodes[small, BEGIN] : nodes[small, END]]
+        _sum_rows(sample, width, order, totals[child])
+        if child > 0:
+            _take_remainder(totals[parent], totals[child], small == parent)
+        for leaf in (parent, child):
+            n_present = 0
+            for k in range(plan.n_classes):
+                n_present += totals[leaf, k] > 1e-9
+            nodes[leaf, OPEN] = n_present > 1
+
+
+@jitable
+def group_size(width: int) -> int:
+    """How many dense features share a word of ``sample.bins``, and a pass over the rows."""
+    return GROUP if width == 1 else 1
+
+
+@jitable
+def _gather(dense: Array, features: Array, drawn: Array, words: Array) -> None:
+    """Pack the drawn rows' bins. A short group repeats its last feature."""
+    last = len(features) - 1
+    c0, c1 = dense[features[0]], dense[features[min(1, last)]]
+    c2, c3 = dense[features[min(2, last)]], dense[features[last]]
+    for place in range(len(drawn)):
+        row = drawn[place]
+        words[place] = c0[row] | c1[row] << 8 | c2[row] << 16 | c3[row] << 24
+
+
+@jitable
+def _fill_histograms(
+    sample: Sample, width: int, n_channels: int, order: Array, words: Array, out: Array, slot: int
+) -> None:
+    """Add rows to ``out[j, slot]``, the histogram of byte j of their words."""
+    weights, labels, h0 = sample.weights, sample.labels, out[0, slot]
+    if width > 1:
+        for place in order:
+            add_row(h0, (words[place] & 255) * n_channels, weights, place, width, labels[place])
+        return
+    h1, h2, h3 = out[1, slot], out[2, slot], out[3, slot]
+    for place in order:
+        weight, label, word = weights[place], labels[place], words[place]
+        h0[unsigned((word & 255) * n_channels + label)] += weight
+        h1[unsigned((word >> 8 & 255) * n_channels + label)] += weight
+        h2[unsigned((word >> 16 & 255) * n_channels + label)] += weight
+        h3[unsigned((word >> 24) * n_channels + label)] += weight
+
+
+@jitable
+def _dense_histograms(
+    plan: Plan,
+    width: int,
+    sample: Sample,
+    search: Search,
+    features: Array,
+    words: Array,
+    out: Array,
+    parent: int,
+    child: int,
+) -> None:
+    """Build two siblings' histograms: the larger's by subtraction, if the parent's was kept."""
+    nodes, subtracts = search.nodes, plan.stores_histograms and child > 0
+    is_parent_small = _is_smaller(nodes, parent, child)
+    for turn in range(1 if subtracts or child == 0 else 2):
+        slot = parent if turn else child
+        leaf = parent if subtracts and is_parent_small else slot
+        for j in range(len(features)):
+            fill(out[j, slot, : search.n_bins[features[j]] * plan.n_channels], 0.0)
+        order = sample.order[nodes[leaf, BEGIN] : nodes[leaf, END]]
+        _fill_histograms(sample, width, plan.n_channels, order, words, out, slot)
+    if subtracts:
+        for j in range(len(features)):
+            size = search.n_bins[features[j]] * plan.n_channels
+            _take_remainder(out[j, parent, :size], out[j, child], is_parent_small)
+
+
+@jitable
+def _sparse_histograms(
+    binned: Binned, width: int, sample: Sample, search: Search, feature: int, out: Array, met: Array
+) -> None:
+    """Build the histograms of the open leaves that a column's entries meet, and mark them."""
+    n_channels = search.totals.shape[1]
+    size, zero = search.n_bins[feature] * n_channels, binned.zero_bins[feature] * n_channels
+    for k in range(binned.starts[feature], binned.starts[feature + 1]):
+        place = sample.places[binned.rows[k]]
+        if place != ABSENT and search.nodes[sample.leaves[place], OPEN]:
+            leaf, at = sample.leaves[place], binned.bins[k] * n_channels
+            if not met[leaf]:
+                met[leaf] = True
+                fill(out[leaf, :size], 0.0)
+            add_row(out[leaf], at, sample.weights, place, width, sample.labels[place])
+    for leaf in range(len(met)):
+        if met[leaf]:
+            for c in range(n_channels):
+                rest = search.totals[leaf, c]
+                for at in range(c, size, n_channels):
+                    rest -= out[leaf, at]
+                out[leaf, zero + c] += rest
+
+
+@jitable
+def search_level(
+    plan: Plan,
+    binned: Binned,
+    width: int,
+    sample: Sample,
+    search: Search,
+    splits: Array,
+    counters: Array,
+    part: int,
+    n_parts: int,
+    room: Floats,
+    marks: Array,
+) -> None:
+    """Find each open leaf's best split among one thread's share of the features."""
+    best, nodes, is_dense = search.best[part], search.nodes, len(binned.dense) > 0
+    met = marks[: counters[N_LEAVES]]
+    for leaf in range(len(met)):
+        best[leaf * 4 + GAIN] = -np.inf
+    step = group_size(width) if is_dense else 1
+    start, stop = stretch((plan.n_chosen + step - 1) // step, n_parts, part)
+    for first in range(start * step, stop * step, step):
+        last = min(first + step, plan.n_chosen)
+        features, words = search.chosen[first:last], sample.bins[first // step * is_dense]
+        out = search.histograms[first if plan.stores_histograms else part * GROUP :]
+        for leaf in range(len(met)):
+            met[leaf] = is_dense and nodes[leaf, OPEN]
+        if not is_dense:
+            _sparse_histograms(binned, width, sample, search, features[0], out[0], met)
+        elif counters[DEPTH] == 0:
+            _gather(binned.dense, features, sample.rows[: counters[N_DRAWN]], words)
+        for child in range(counters[FIRST_NEW], counters[N_LEAVES]):
+            parent = splits[child, PARENT]
+            if is_dense and (met[parent] or met[child]):
+                _dense_histograms(plan, width, sample, search, features, words, out, parent, child)
+            for turn in range(2 if child else 1):
+                leaf = parent if turn else child
+                for j in range(len(features) if met[leaf] else 0):
+                    own, totals, found = features[j], search.totals[leaf], best[leaf * 4 :]
+                    n_bins, is_categorical = search.n_bins[own], search.is_categorical[own]
+                    scan(
+                        plan, width, out[j, leaf], n_bins, own, is_categorical, totals, found, room
+                    )
+
+
+@jitable
+def _drawn_column(binned: Binned, sample: Sample, chosen: Array, feature: int) -> int:
+    """A feature's place among the columns of the sample. A sparse one is written there first."""
+    if len(binned.dense):
+        j = 0
+        while chosen[j] != feature:
+            j += 1
+        return j
+    column = sample.bins[0]
+    for place in range(len(column)):
+        column[place] = binned.zero_bins[feature]
+    for k in range(binned.starts[feature], binned.starts[feature + 1]):
+        if sample.places[binned.rows[k]] != ABSENT:
+            column[sample.places[binned.rows[k]]] = binned.bins[k]
+    return 0
+
+
+@jitable
+def _partition(order: Array, words: Array, shift: int, low: int, width: int, spare: Array) -> int:
+    """Put the rows that move last, in their order, and return how many stay."""
+    n_staying = unsigned(0)
+    for i in range(len(order)):
+        place = order[i]
+        order[n_staying] = spare[unsigned(i) - n_staying] = place
+        n_staying += unsigned(not moves(words[place] >> shift, low, width))
+    moved = order[n_staying:]
+    for i in range(len(moved)):
+        moved[i] = spare[i]
+    return len(order) - len(moved)
+
+
+@jitable
+def split_level(
+    plan: Plan,
+    binned: Binned,
+    width: int,
+    sample: Sample,
+    search: Search,
+    splits: Array,
+    gains: Floats,
+    counters: Array,
+    room: Floats,
+    spare: Array,
+) -> None:
+    """Make the splits that were found, best first while there is room for leaves."""
+    nodes, best, n_old = search.nodes, search.best[0], counters[N_LEAVES]
+    found, nothing = room[:n_old], room[MOST_LEAVES : MOST_LEAVES + plan.n_channels]
+    fill(nothing, 0.0)
+    for leaf in range(n_old):
+        for other in search.best:
+            if other[leaf * 4 + GAIN] > best[leaf * 4 + GAIN]:
+                for c in range(leaf * 4, leaf * 4 + 4):
+                    best[c] = other[c]
+        found[leaf] = -1.0
+        if nodes[leaf, OPEN]:
+            # A split that gains nothing is made too: on XOR, only the next level gains.
+            unsplit = split_score(plan, width, nothing, search.totals[leaf])
+            found[leaf] = best[leaf * 4 + GAIN] - unsplit * (1 - 1e-6)
+    counters[FIRST_NEW] = n_old
+    counters[DEPTH] += 1
+    for child in range(n_old, min(2 * n_old, len(nodes))):
+        parent = 0
+        for leaf in range(n_old):
+            parent = leaf if found[leaf] > found[parent] else parent
+        if not found[parent] >= 0:
+            break
+        split, gains[child], found[parent] = splits[child], found[parent], -1.0
+        split[PARENT] = parent
+        for c in (FEATURE, LOW, WIDTH):
+            split[c] = best[parent * 4 + c]
+        counters[N_LEAVES] += 1
+        if counters[DEPTH] < plan.max_depth:
+            column = _drawn_column(binned, sample, search.chosen, split[FEATURE])
+            words, shift = sample.bins[column // group_size(width)], column % group_size(width) * 8
+            order = sample.order[nodes[parent, BEGIN] : nodes[parent, END]]
+            n_staying = _partition(order, words, shift, split[LOW], split[WIDTH], spare)
+            nodes[child, BEGIN], nodes[child, END] = (
+                nodes[parent, BEGIN] + n_staying,
+                nodes[parent, END],
+            )
+            nodes[parent, END] = nodes[child, BEGIN]
+            if len(sample.places):
+                for place in order[n_staying:]:
+                    sample.leaves[place] = child

@@ -1,0 +1,27 @@
+"""The same model with only the edges that its splits use, which is quicker to apply."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from multiweights.boosting.engine.bins import Binning
+from multiweights.boosting.engine.forest import FEATURE, LOW, WIDTH, Forest
+
+
+def pruned(binning: Binning, forest: Forest) -> tuple[Binning, Forest]:
+    splits = forest.splits.copy()
+    is_split = np.ones(len(splits), np.bool_)
+    is_split[forest.starts[:-1]] = False
+    numeric = np.flatnonzero(is_split & ~binning.is_categorical[splits[:, FEATURE]])
+    feature, low = splits[numeric, FEATURE], splits[numeric, LOW]
+    first, n_edges = binning.edge_starts[feature], np.diff(binning.edge_starts)[feature]
+    # Both ends of a range, as the bins just before them. Edge e follows bin e + 1.
+    ends = np.stack([low - 1, low + splits[numeric, WIDTH]])
+    is_used = np.zeros(len(binning.edges), np.bool_)
+    is_used[(first + ends - 1)[(ends >= 1) & (ends <= n_edges)]] = True
+    used_before = np.concatenate([[0], np.cumsum(is_used)])
+    new_ends = used_before[first + np.clip(ends, 0, n_edges)] - used_before[first]
+    new_ends = np.where(ends < 1, ends, np.where(ends > n_edges, 255, new_ends))
+    splits[numeric, LOW], splits[numeric, WIDTH] = new_ends[0] + 1, new_ends[1] - new_ends[0] - 1
+    edges, edge_starts = binning.edges[is_used], used_before[binning.edge_starts]
+    return replace(binning, edges=edges, edge_starts=edge_starts), replace(forest, splits=splits)

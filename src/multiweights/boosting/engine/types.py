@@ -1,0 +1,24 @@
+"""Array types of the boosting kernels."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiweights._core.arrays import reads, writes
+
+Array = NDArray[Any]
+
+Bytes = Annotated[Array, reads(np.uint8)]
+ByteMatrix = Annotated[Array, reads(np.uint8, 2)]
+Words = Annotated[Array, reads(np.uint32)]
+IndexMatrix = Annotated[Array, reads(np.int64, 2)]
+OutBytes = Annotated[Array, writes(np.uint8)]
+OutByteMatrix = Annotated[Array, writes(np.uint8, 2)]
+OutWords = Annotated[Array, writes(np.uint32)]
+OutWordMatrix = Annotated[Array, writes(np.uint32, 2)]
+OutIndexMatrix = Annotated[Array, writes(np.int64, 2)]
+OutCube = Annotated[Array, writes(np.float64, 3)]
+
+#: An unsigned index spares Numba's test for a negative one, which keeps loops from vectorising.
+unsigned: Any = np.uint64

@@ -1,0 +1,168 @@
+"""All that a fit leaves, and its file."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from multiweights._core.errors import InputError
+from multiweights._core.validation import as_choice, as_count, as_number
+from multiweights.boosting.calibration import LEAST_SCALE, MOST_SCALE
+from multiweights.boosting.engine.bins import MOST_BINS, Binning
+from multiweights.boosting.engine.booster import ALGORITHMS
+from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, Forest
+from multiweights.boosting.engine.types import Array
+from multiweights.boosting.engine.weights import LARGEST_VALUE
+from multiweights.boosting.ensembles import TreeEnsemble
+from multiweights.boosting.features import Schema
+from multiweights.boosting.labels import MOST_CLASSES
+from multiweights.boosting.runs import Grown
+from multiweights.boosting.training import STOP_REASONS, Trained
+from multiweights.io import saved
+from multiweights.io.atomic import FilePath
+
+_KIND, _VERSION = "boost", 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """``target`` names the column of labels, if it had a name."""
+
+    schema: Schema
+    classes: Array
+    target: str | None
+    algorithm: str
+    seed: int
+    trained: Trained
+
+
+def save_model(path: FilePath, model: Model, params: dict[str, Any]) -> None:
+    trained, ensemble = model.trained, model.trained.grown.ensemble
+    if not isinstance(ensemble, TreeEnsemble):
+        raise InputError("only the built-in trees can be saved; another estimator needs a pickle")
+    if model.classes.dtype.kind not in "biufUO":
+        raise InputError(f"labels of type {model.classes.dtype} cannot be saved; use text")
+    settings = {
+        "params": params,
+        "names": model.schema.names,
+        "categories": list(model.schema.categories.items()),
+        "classes": model.classes.tolist(),
+        "classes_dtype": "U" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
+        "target": model.target,
+        "algorithm": model.algorithm,
+        "seed": model.seed,
+        "scale": trained.scale,
+        "weight_cap": trained.weight_cap,
+        "stop_reason": trained.stop_reason,
+        "validation_loss": trained.validation_loss,
+    }
+    arrays = {
+        "base": ensemble.base,
+        **asdict(ensemble.binning),
+        **asdict(ensemble.forest),
+        "round_edges": trained.grown.edges,
+        "error_bounds": trained.grown.error_bounds,
+        "held_rows": trained.held_rows,
+    }
+    saved.save(path, _KIND, _VERSION, settings, arrays)
+
+
+def load_model(path: FilePath, known_params: Any) -> tuple[Model, dict[str, Any]]:
+    """Read a model and its parameters. Kernels check no index, so every one is checked here."""
+    with saved.loading(path, _KIND, _VERSION) as file:
+        settings = file.settings
+        classes, binning = _classes(settings), _binning(file)
+        schema = _schema(settings, binning)
+        base = file.array("base", np.float64, len(classes) if len(classes) > 2 else 1)
+        forest = _forest(file, len(base), binning)
+        _require(bool((np.abs(base) <= 1e3).all()), "its starting scores are out of range")
+        grown = Grown(
+            TreeEnsemble(base, binning, forest),
+            file.array("round_edges", np.float64, len(forest)),
+            file.array("error_bounds", np.float64, len(forest)),
+        )
+        cap, loss = settings["weight_cap"], settings["validation_loss"]
+        trained = Trained(
+            grown,
+            as_number(settings["scale"], "scale", at_least=LEAST_SCALE, at_most=MOST_SCALE),
+            None if cap is None else as_number(cap, "weight_cap", above=1),
+            as_choice(settings["stop_reason"], "stop_reason", STOP_REASONS),
+            file.array("held_rows", np.int64, None),
+            None if loss is None else as_number(loss, "validation_loss"),
+        )
+        target = None if settings["target"] is None else str(settings["target"])
+        algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)
+        seed = as_count(settings["seed"], "seed", at_least=0)
+        params = dict(settings["params"])
+        _require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
+        if isinstance(params.get("class_weight"), list):
+            params["class_weight"] = dict(params["class_weight"])
+        return Model(schema, classes, target, algorithm, seed, trained), params
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def _are_texts(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
+
+
+def _classes(settings: dict[str, Any]) -> Array:
+    labels, name = settings["classes"], settings["classes_dtype"]
+    _require(isinstance(labels, list) and 1 <= len(labels) <= MOST_CLASSES, "it has no classes")
+    _require(all(isinstance(label, str | int | float) for label in labels), "a class is no label")
+    _require(name == "U" or np.dtype(name).kind in "biufO", "its classes have an unknown type")
+    return np.array(labels, dtype=name)
+
+
+def _starts(file: saved.Saved, name: str, size: int | None, total: int) -> Array:
+    starts = file.array(name, np.int64, size)
+    is_inside = len(starts) > 0 and starts[0] == 0 and starts[-1] == total
+    _require(is_inside and bool((starts[1:] >= starts[:-1]).all()), f"{name!r} is out of order")
+    return starts
+
+
+def _binning(file: saved.Saved) -> Binning:
+    edges, bins = file.array("edges", np.float64, None), file.array("category_bins", np.uint8, None)
+    edge_starts = _starts(file, "edge_starts", None, len(edges))
+    _require(len(edge_starts) > 1, "it has no features")
+    _require(np.diff(edge_starts).max() < MOST_BINS, "a feature has too many bins")
+    _require(not np.isnan(edges).any(), "an edge is not a number")
+    category_starts = _starts(file, "category_starts", len(edge_starts), len(bins))
+    return Binning(edges, edge_starts, bins, category_starts)
+
+
+def _schema(settings: dict[str, Any], binning: Binning) -> Schema:
+    names, n_features = settings["names"], len(binning.edge_starts) - 1
+    _require(names is None or (_are_texts(names) and len(names) == n_features), "bad column names")
+    categories = {}
+    for feature, texts in settings["categories"]:
+        _require(_are_texts(texts), "a category is not text")
+        categories[as_count(feature, "feature", at_least=0, at_most=n_features - 1)] = tuple(texts)
+    schema = Schema(n_features, None if names is None else tuple(names), categories)
+    fits = np.array_equal(schema.n_categories, np.diff(binning.category_starts))
+    _require(fits, "its categories do not match their bins")
+    return schema
+
+
+def _forest(file: saved.Saved, n_outputs: int, binning: Binning) -> Forest:
+    splits = file.array("splits", np.int64, None, 4)
+    values = file.array("values", np.float64, len(splits), n_outputs)
+    gains = file.array("gains", np.float64, len(splits))
+    starts = _starts(file, "starts", None, len(splits))
+    sizes = np.diff(starts)
+    _require(bool(((sizes >= 1) & (sizes <= MOST_LEAVES)).all()), "a tree has an impossible size")
+    leaf = np.arange(len(splits)) - np.repeat(starts[:-1], sizes)
+    is_inside = (
+        (splits >= 0).all(axis=1)
+        & (splits[:, PARENT] < np.maximum(leaf, 1))
+        & (splits[:, FEATURE] < len(binning.edge_starts) - 1)
+        & (splits[:, LOW] <= MOST_BINS)
+        & (splits[:, WIDTH] <= MOST_BINS - splits[:, LOW])
+    )
+    _require(bool(is_inside.all()), "a split points outside its tree or its features")
+    _require(bool((np.abs(values) <= LARGEST_VALUE).all()), "a leaf's value is out of range")
+    _require(bool(((gains >= 0) & (gains < 1e100)).all()), "a split's gain is out of range")
+    return Forest(starts, splits, values, gains)

@@ -1,0 +1,125 @@
+"""The classifier's parameters, checked, with each default settled for the table at hand."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from multiweights._core.errors import InputError
+from multiweights._core.threads import thread_count
+from multiweights._core.validation import as_choice, as_count, as_number
+from multiweights.boosting.engine.bins import MOST_BINS
+from multiweights.boosting.engine.booster import ALGORITHMS, Recipe
+from multiweights.boosting.labels import TINY
+from multiweights.boosting.training import Schedule
+from multiweights.boosting.weak import require_classifier
+
+_NAMES = ("auto", *ALGORITHMS, "SAMME", "SAMME.R")
+MOST_ROUNDS = 1_000_000
+MOST_DEPTH = 32
+
+
+def settle(
+    params: dict[str, Any], n_rows: int, n_features: int, n_classes: int
+) -> tuple[Recipe, Schedule, Any]:
+    """Return how to grow trees, for how long, and the estimator that replaces them, if any."""
+    estimator, depth = _weak_learner(params["estimator"], params["max_depth"])
+    algorithm = _algorithm(params["algorithm"], estimator, n_classes)
+    is_discrete = algorithm == "discrete"
+    cap = params["weight_cap"]
+    chooses_cap = isinstance(cap, str) and bool(as_choice(cap, "weight_cap", ["auto"]))
+
+    def number(name: str, default: float, **limits: Any) -> float:
+        return default if params[name] is None else as_number(params[name], name, **limits)
+
+    def count(name: str, default: int, **limits: int) -> int:
+        return default if params[name] is None else as_count(params[name], name, **limits)
+
+    recipe = Recipe(
+        algorithm,
+        number("learning_rate", _learning_rate(algorithm, depth, n_rows), above=0),
+        depth,
+        number("max_features", _max_features(is_discrete, depth, n_features), above=0, at_most=1),
+        count("max_bins", _max_bins(is_discrete, n_rows), at_least=2, at_most=MOST_BINS),
+        number("subsample", _subsample(is_discrete, depth, n_rows), at_least=1e-6, at_most=1),
+        number("smoothing", 0.0 if is_discrete else 1.0, at_least=0, at_most=1e12),
+        number("min_leaf_weight", 0.0 if is_discrete else min(1.0, n_rows / 200), at_least=0),
+        None if cap is None or chooses_cap else as_number(cap, "weight_cap", above=1),
+        _seed(params["random_state"]),
+    )
+    stops_early = params["early_stopping"]
+    if stops_early is None:
+        stops_early = params["n_estimators"] is None and estimator is None
+    stops_early = _flag(stops_early, "early_stopping")
+    rounds = 50 if estimator is not None else 1000 if stops_early and n_rows >= TINY else 100
+    schedule = Schedule(
+        count("n_estimators", rounds, at_most=MOST_ROUNDS),
+        stops_early,
+        _flag(params["calibrate"], "calibrate"),
+        chooses_cap,
+        min(thread_count(params["n_threads"]), 64),
+    )
+    return recipe, schedule, estimator
+
+
+def _learning_rate(algorithm: str, depth: int, n_rows: int) -> float:
+    if algorithm == "discrete":
+        return 1.0
+    rate = {1: 0.6, 2: 0.4, 3: 0.3, 4: 0.2}.get(depth, 0.1)
+    return min(1.0, rate * (3 if algorithm == "gentle" else 1))
+
+
+def _max_features(is_discrete: bool, depth: int, n_features: int) -> float:
+    return 1.0 if is_discrete or depth < 3 else min(1.0, max(0.3, 5 / n_features))
+
+
+def _max_bins(is_discrete: bool, n_rows: int) -> int:
+    return MOST_BINS
+
+
+def _subsample(is_discrete: bool, depth: int, n_rows: int) -> float:
+    enough = 25_000 * (1 + min(depth, 8))
+    return enough / n_rows if n_rows > enough else 1.0
+
+
+def _weak_learner(estimator: Any, max_depth: Any) -> tuple[Any, int]:
+    """The estimator to boost, or None for our own trees, which stand in for plain shallow ones."""
+    if estimator is not None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        require_classifier(estimator, "estimator")
+        if max_depth is not None:
+            raise InputError("give estimator or max_depth, not both")
+        if type(estimator) is not DecisionTreeClassifier or not 0 < (estimator.max_depth or 0) <= 8:
+            return estimator, 1
+        plain = DecisionTreeClassifier(
+            max_depth=estimator.max_depth, random_state=estimator.random_state
+        )
+        if estimator.get_params() != plain.get_params():
+            return estimator, 1
+        max_depth = estimator.max_depth
+    return None, 6 if max_depth is None else as_count(max_depth, "max_depth", at_most=MOST_DEPTH)
+
+
+def _algorithm(name: Any, estimator: Any, n_classes: int) -> str:
+    name = as_choice(name, "algorithm", _NAMES)
+    name = {"SAMME": "discrete", "SAMME.R": "real"}.get(name, name)
+    if estimator is not None and name not in ("auto", "discrete"):
+        raise InputError(f"algorithm {name!r} needs the built-in trees; leave out estimator")
+    if name == "auto":
+        return "discrete" if estimator is not None else "real" if n_classes <= 2 else "gentle"
+    return str(name)
+
+
+def _flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**62))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return as_count(random_state, "random_state", at_least=0)

@@ -1,0 +1,197 @@
+"""A whole fit. Held-out rows choose the number of rounds, the scale of the scores and the cap.
+
+Runs on the folds advance in step with the run on all rows, so that threads have work to share.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from multiweights._core.arrays import Bools, Floats, Ints
+from multiweights._core.chunks import paced
+from multiweights._core.threads import run_together
+from multiweights.boosting.calibration import fit_scale
+from multiweights.boosting.engine import state
+from multiweights.boosting.labels import TINY, Targets
+from multiweights.boosting.runs import Grown, Problem, Run, start_run
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+#: From this many rows on, the few that are held out are not worth a second run.
+LARGE = 100_000
+#: The caps that ``weight_cap="auto"`` tries.
+CAPS = (None, 8.0, 3.0, 2.0, 1.5)
+#: Folds are added, up to all five, until this many rows have been held out.
+_ENOUGH_HELD = 1500
+_N_FOLDS = 5
+#: A round with more additions than this is worth sharing among threads.
+_CELLS_FOR_THREADS = 2_000_000
+_NO_ROWS = np.empty(0, np.int64)
+_REASONS = {state.RUNNING: "rounds", state.NO_EDGE: "no edge", state.PERFECT: "perfect"}
+STOP_REASONS = (*_REASONS.values(), "validation")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long to boost, and what to hold rows out for."""
+
+    most_rounds: int
+    stops_early: bool
+    calibrates: bool
+    chooses_cap: bool
+    n_threads: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The outcome of a fit. ``held_rows`` are those that the ensemble was not fitted to."""
+
+    grown: Grown
+    scale: float
+    weight_cap: float | None
+    stop_reason: str
+    held_rows: Ints
+    validation_loss: float | None
+
+
+@dataclass(frozen=True)
+class _Checkpoint:
+    n_rounds: int
+    scale: float
+    loss: float
+
+
+def train(
+    problem: Problem,
+    targets: Targets,
+    schedule: Schedule,
+    earlier: Grown | None = None,
+    report: Callable[[int], None] | None = None,
+) -> Trained:
+    """Fit, calling ``report`` with the number of rounds so far."""
+    folds = _folds(targets, schedule, problem)
+    if not (schedule.chooses_cap and folds):
+        return _Training(problem, targets, schedule, folds, report).run(earlier)
+    problems = (replace(problem, recipe=replace(problem.recipe, weight_cap=cap)) for cap in CAPS)
+    fits = (_Training(own, targets, schedule, folds, report).run(earlier) for own in problems)
+    return min(fits, key=lambda trained: trained.validation_loss or 0.0)
+
+
+def _folds(targets: Targets, schedule: Schedule, problem: Problem) -> list[Bools]:
+    """Which rows each validating run holds out, with the classes in proportion."""
+    labels, chooses = targets.labels, schedule.stops_early or schedule.chooses_cap
+    n, rng = len(labels), np.random.default_rng(problem.recipe.seed)
+    if n < TINY or len(targets.classes) == 1 or not (chooses or schedule.calibrates):
+        return []
+    if n >= LARGE:
+        is_held = np.zeros(n, np.bool_)
+        drawn = rng.choice(n, min(n // 10, 30_000) if chooses else 5_000, replace=False)
+        is_held[drawn[np.bincount(labels)[labels[drawn]] >= 10]] = True
+        return [is_held]
+    shuffled = rng.permutation(n)
+    fold_of = np.empty(n, np.int64)
+    fold_of[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(n) % _N_FOLDS
+    enough = _ENOUGH_HELD if chooses else _ENOUGH_HELD // 15
+    n_folds = min(_N_FOLDS, math.ceil(enough * _N_FOLDS / n))
+    return [fold_of == fold for fold in range(n_folds)]
+
+
+def _checkpoints(schedule: Schedule, n_earlier: int) -> Iterator[int]:
+    n_rounds = 0
+    while schedule.stops_early and n_rounds < schedule.most_rounds:
+        if n_rounds >= max(1, n_earlier):
+            yield n_rounds
+        n_rounds += max(5, n_rounds // 8)
+    yield schedule.most_rounds
+
+
+class _Training:
+    def __init__(
+        self,
+        problem: Problem,
+        targets: Targets,
+        schedule: Schedule,
+        folds: list[Bools],
+        report: Callable[[int], None] | None,
+    ) -> None:
+        self.problem, self.targets, self.schedule = problem, targets, schedule
+        self.folds, self.report = folds, report
+        self.n_cells = problem.cells_per_round(targets)
+        self.refits = not folds or len(targets.rows) < LARGE
+        shares_rounds = self.n_cells > _CELLS_FOR_THREADS or not self.refits
+        self.threads_in_run = schedule.n_threads if shares_rounds else 1
+        # A user's estimator need not be safe in threads.
+        is_alone = shares_rounds or problem.estimator is not None
+        self.runs_at_once = 1 if is_alone else schedule.n_threads
+
+    def run(self, earlier: Grown | None) -> Trained:
+        problem, targets, schedule = self.problem, self.targets, self.schedule
+
+        def start(fold: Bools | None) -> Run:
+            if fold is None:
+                return start_run(problem, targets, _NO_ROWS, self.threads_in_run, earlier)
+            taken_up = None if self.refits else earlier
+            own, held = targets.take(~fold), targets.rows[fold]
+            return start_run(problem, own, held, self.threads_in_run, taken_up)
+
+        runs = self._each(start, [*[None] * self.refits, *self.folds])
+        main, reason = runs[0], None
+        if self.folds:
+            best = self._validate(runs, len(earlier.edges) if earlier else 0)
+            grown, scale, loss = main.result(best.n_rounds), best.scale, best.loss
+            if best.n_rounds < len(main.edges):
+                reason = "validation"
+        else:
+            self._advance(runs, 0, schedule.most_rounds)
+            grown, scale, loss = main.result(schedule.most_rounds), 1.0, None
+            if schedule.calibrates and len(targets.classes) > 1:
+                scores = grown.ensemble.scores(problem.features[targets.rows], 1)
+                # Training rows flatter the scores, so they may only make them less sure.
+                scale = min(1.0, fit_scale(scores, targets.labels, targets.weights)[0])
+        return Trained(
+            grown,
+            scale if schedule.calibrates else 1.0,
+            problem.recipe.weight_cap,
+            reason or _REASONS[main.halt],
+            _NO_ROWS if self.refits else targets.rows[self.folds[0]],
+            loss,
+        )
+
+    def _validate(self, runs: list[Run], n_earlier: int) -> _Checkpoint:
+        """Boost until the held-out loss has long stopped falling, and return its best point."""
+        held = self.targets.take(np.concatenate([np.flatnonzero(fold) for fold in self.folds]))
+        best, scale, n_done = _Checkpoint(0, 1.0, math.inf), 1.0, 0
+        for n_rounds in _checkpoints(self.schedule, n_earlier):
+            self._advance(runs, n_done, n_rounds)
+            scores: Floats = np.concatenate([run.held_scores for run in runs])
+            scale, loss = fit_scale(scores, held.labels, held.weights, scale)
+            n_done = n_rounds
+            if loss < best.loss * (1 - 1e-3):
+                best = _Checkpoint(n_rounds, scale, loss)
+            if n_rounds >= 1.25 * best.n_rounds + 30 or all(run.halt for run in runs):
+                break
+        return best
+
+    def _advance(self, runs: list[Run], n_done: int, n_rounds: int) -> None:
+        cells = self.n_cells // 16 if self.problem.estimator is None else 1 << 30
+        for _, stop in paced(n_rounds - n_done, cells):
+            self._each(lambda run, stop=stop: run.grow_to(n_done + stop), runs)  # type: ignore[misc]
+            if self.report:
+                self.report(n_done + stop)
+            if all(run.halt for run in runs):
+                break
+
+    def _each(self, work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+        """Do the tasks on as many threads as may run at once, each taking the next one left."""
+        places, done = iter(range(len(tasks))), dict[int, R]()
+
+        def take_turns(_: int) -> None:
+            for place in places:
+                done[place] = work(tasks[place])
+
+        run_together(take_turns, range(min(self.runs_at_once, len(tasks))))
+        return [done[place] for place in range(len(tasks))]
