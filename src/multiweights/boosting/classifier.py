@@ -49,14 +49,16 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "discrete" (SAMME), "real" or "gentle". With more than two classes the last two are
         AdaBoost.MH. "auto" is real for two classes, and gentle for more.
     max_depth
-        6 by default. A tree has at most 256 leaves.
+        By default 7, or 8 with more than two classes, or 3 for discrete boosting.
+        A tree has at most 256 leaves.
     max_features
         The share of the features that each tree may use.
     subsample
         The chance that a row of average weight helps to choose a tree's splits; heavier rows are
         likelier. 1 takes every row. Leaf values and the bound always come from every row.
     max_bins
-        The most intervals, up to 255, into which a numeric feature is cut.
+        The most intervals in which a tree sees a numeric feature. Below 255, each tree merges
+        the feature's 255 bins from a random offset.
     smoothing
         The weight, in average rows, that each leaf adds to each side of its odds.
     min_leaf_weight
@@ -84,6 +86,8 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     classes_, n_features_in_, feature_names_in_, feature_importances_
         As in scikit-learn.
+    categories_, target_name_
+        The categories of each categorical feature, by position, and the name that ``y`` had.
     n_estimators_, algorithm_, weight_cap_
         What was used.
     edges_, error_bounds_
@@ -191,9 +195,10 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Model) -> Self:
         self._model, trained = model, model.trained
         self.classes_, self.n_features_in_ = model.classes, model.schema.n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.schema.names is not None:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        self.categories_, self.target_name_ = dict(model.schema.categories), model.target
         self.algorithm_, self.weight_cap_ = model.algorithm, trained.weight_cap
         self.edges_, self.error_bounds_ = trained.grown.edges, trained.grown.error_bounds
         self.n_estimators_, self.stop_reason_ = len(self.edges_), trained.stop_reason
@@ -278,28 +283,31 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The positions of the rows that are most likely mislabelled, the likeliest first."""
         return np.argsort(self.margins(X, y), kind="stable")[: as_count(n_rows, "n_rows")]
 
+    def training_error(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The error that ``error_bounds_`` bounds: on the rows given to ``fit``, as weighted."""
+        return float(self._errors([self._scores(X)], y, self._fit_weights(y, sample_weight))[0])
+
     def plot_errors(
         self, X: Any, y: Any, X_test: Any = None, y_test: Any = None, *, sample_weight: Any = None
     ) -> "Figure":
         """Plot the error by round on the training rows, beside its bound and any test error."""
-        errors = {"training error": self._staged_errors(X, y, sample_weight, is_training=True)}
+        stages, weights = self._staged_scores(X), self._fit_weights(y, sample_weight)
+        errors = {"training error": self._errors(stages, y, weights)}
         if X_test is not None:
-            errors["test error"] = self._staged_errors(X_test, y_test, None, is_training=False)
+            errors["test error"] = self._errors(self._staged_scores(X_test), y_test, None)
         return plots.error_figure(errors, self.error_bounds_)
 
-    def _staged_errors(self, X: Any, y: Any, sample_weight: Any, *, is_training: bool) -> Floats:
-        stages = self._staged_scores(X)
-        codes = known_codes(y, len(y), self.classes_)
-        targets = read_targets(y, len(y), sample_weight, self.class_weight if is_training else None)
-        weights = np.bincount(targets.rows, targets.weights, len(codes))
-        if is_training:
-            weights[self.held_out_rows_[self.held_out_rows_ < len(codes)]] = 0.0
-        errors = []
+    def _fit_weights(self, y: Any, sample_weight: Any) -> Floats:
+        targets = read_targets(y, len(y), sample_weight, self.class_weight)
+        is_fitted = ~np.isin(targets.rows, self.held_out_rows_)
+        return np.bincount(targets.rows, targets.weights * is_fitted, len(y)).astype(np.float64)
+
+    def _errors(self, stages: Iterable[Floats], y: Any, weights: Floats | None) -> Floats:
+        errors, codes = [], None
         for scores in stages:
-            if len(scores) != len(codes):
-                raise InputError(f"X has {len(scores)} rows, but y has {len(codes)}")
-            errors.append(weights[_winners(scores) != codes].sum())
-        return np.array(errors) / float(weights.sum())
+            codes = known_codes(y, len(scores), self.classes_) if codes is None else codes
+            errors.append(np.average(_winners(scores) != codes, weights=weights))
+        return np.array(errors)
 
     def plot_margins(self, X: Any, y: Any) -> "Figure":
         """Plot the distribution of the margins."""

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from multiweights._core.arrays import Floats
 from multiweights._core.threads import split
@@ -72,8 +71,7 @@ class TreeEnsemble(Ensemble):
     def scores(self, features: Features, n_threads: int) -> Floats:
         (binning, forest), n_rows = self._pruned, features.shape[0]
         scores = self.start(n_rows)
-        n_cells = features.nnz if sparse.issparse(features) else features.size
-        for start, stop in split(0, n_rows, 1 + n_cells // _BATCH_CELLS):
+        for start, stop in split(0, n_rows, 1 + features.size // _BATCH_CELLS):
             binned = binning.apply(features, np.arange(start, stop), n_threads)
             forest.add_scores(binned, scores[start:stop], n_threads)
         return scores

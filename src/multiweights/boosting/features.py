@@ -107,11 +107,11 @@ def _opened(X: Any) -> tuple[Any, tuple[str, ...] | None]:
         return list(array.T), None
     if array.dtype not in (np.float32, np.float64):
         array = array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
-    if sparse.issparse(array):
-        array = sparse.csr_array(array, copy=not array.has_canonical_format)
-        array.sum_duplicates()
-        return array, None
-    return np.require(array, requirements="A" if array.flags.f_contiguous else "AC"), None
+    if isinstance(array, np.ndarray):
+        return np.require(array, requirements=["A", "F" if np.isfortran(array) else "C"]), None
+    array = sparse.csr_array(array, copy=not array.has_canonical_format)
+    array.sum_duplicates()
+    return array, None
 
 
 def _width(table: Any) -> int:
@@ -207,7 +207,8 @@ def _distinct_texts(column: Column) -> tuple[list[str | None], Array]:
 
 
 def _text(value: Any) -> str | None:
-    """A category's name, the same for 3, 3.0 and "3"."""
+    """A category's name, the same for 3, 3.0, "3" and "3.0"."""
     if is_missing(value):
         return None
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text

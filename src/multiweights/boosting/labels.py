@@ -1,5 +1,6 @@
 """Labels as codes, and rows' weights."""
 
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -81,7 +82,7 @@ def read_targets(y: Any, n_rows: int, sample_weight: Any, class_weight: Any) -> 
     classes, labels = encode_labels(y, n_rows)
     rows, weights = np.arange(n_rows), np.ones(n_rows)
     if sample_weight is not None:
-        if np.ndim(sample_weight) == 0:
+        if isinstance(sample_weight, numbers.Real):
             sample_weight = np.full(n_rows, sample_weight)
         given = as_vector(sample_weight, "sample_weight", n_rows)
         require_all(given >= 0, given, "sample_weight", "at least 0")
@@ -111,16 +112,16 @@ def read_targets(y: Any, n_rows: int, sample_weight: Any, class_weight: Any) -> 
     return Targets(classes, rows, labels, np.maximum(weights, 1e-100, out=weights))
 
 
-def _class_weights(class_weight: Any, classes: Array, totals: Floats) -> Floats:
+def _class_weights(class_weight: Any, classes: Array, totals: Array) -> Floats:
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals[totals > 0].min() / np.where(totals > 0, totals, np.inf)
+        return np.asarray(totals[totals > 0].min() / np.where(totals > 0, totals, np.inf))
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or a dict, not {class_weight!r}")
     names = classes.tolist()
     strangers = [label for label in class_weight if label not in names]
     if strangers and not all(label in class_weight for label in names):
         raise InputError(f"class_weight has {listing(strangers)}; y has {listing(names)}")
-    weights = np.array(
+    weights: Floats = np.array(
         [as_number(class_weight.get(c, 1.0), f"class_weight[{c!r}]", at_least=0) for c in names]
     )
     return weights / (float(weights.max()) or 1.0)

@@ -68,14 +68,14 @@ class MajorityVote:
 
     def predict(self, X: Any) -> Array:
         """The labels with the most votes."""
-        return self.classes.take(self._votes(X).argmax(axis=1))
+        return np.asarray(self.classes[self._votes(X).argmax(axis=1)])
 
     def margins(self, X: Any, y: Any) -> Floats:
         """The share of votes for each row's label, less the share against."""
         votes = self._votes(X)
         codes = known_codes(y, len(votes), self.classes)
         own = np.where(codes < 0, 0, votes[np.arange(len(votes)), codes])
-        return 2 * own / len(self.hypotheses) - 1
+        return np.asarray(2 * own / len(self.hypotheses) - 1)
 
     def plot_errors(self) -> "Figure":
         """Plot the training error by round, beside its bound."""

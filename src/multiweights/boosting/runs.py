@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from multiweights._core.arrays import Floats, Ints
 from multiweights.boosting.engine import state
@@ -31,8 +30,7 @@ class Problem:
     def cells_per_round(self, targets: Targets) -> int:
         """About how many additions it takes to grow a tree."""
         features, recipe, n_classes = self.features, self.recipe, len(targets.classes)
-        n_cells = features.nnz if sparse.issparse(features) else features.size
-        per_row = n_cells / features.shape[0] * recipe.max_features * recipe.subsample
+        per_row = features.size / features.shape[0] * recipe.max_features * recipe.subsample
         lanes = 1 + n_classes / 2 if recipe.has_weight_per_class(n_classes) else 1
         return int(len(targets.rows) * (4 + per_row * (1 + recipe.max_depth / 2)) * lanes)
 
@@ -113,9 +111,7 @@ class _TreeRun(Run):
             start = earlier.ensemble
         else:
             base = _base_scores(recipe, targets)
-            cuts = fit_binning(
-                features, problem.n_categories, rows, labels, weights, recipe.max_bins
-            )
+            cuts = fit_binning(features, problem.n_categories, rows, labels, weights)
             start = TreeEnsemble(base, cuts, no_trees(len(base)))
         super().__init__(problem, targets, start.base, held)
         self._binning = start.binning

@@ -1,5 +1,6 @@
 """The classifier's parameters, checked, with each default settled for the table at hand."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from multiweights._core.validation import as_choice, as_count, as_number
 from multiweights.boosting.engine.bins import MOST_BINS
 from multiweights.boosting.engine.booster import ALGORITHMS, Recipe
 from multiweights.boosting.labels import TINY
-from multiweights.boosting.training import Schedule
+from multiweights.boosting.training import LARGE, Schedule
 from multiweights.boosting.weak import require_classifier
 
 _NAMES = ("auto", *ALGORITHMS, "SAMME", "SAMME.R")
@@ -25,27 +26,27 @@ def settle(
     """Return how to grow trees, for how long, and the estimator that replaces them, if any."""
     estimator, depth = _weak_learner(params["estimator"], params["max_depth"])
     algorithm = _algorithm(params["algorithm"], estimator, n_classes)
-    is_discrete = algorithm == "discrete"
+    usual = _usual_recipe(algorithm, depth, n_rows, n_features, n_classes)
     cap = params["weight_cap"]
     chooses_cap = isinstance(cap, str) and bool(as_choice(cap, "weight_cap", ["auto"]))
 
-    def number(name: str, default: float, **limits: Any) -> float:
-        return default if params[name] is None else as_number(params[name], name, **limits)
+    def number(name: str, **limits: Any) -> float:
+        given = params[name]
+        return float(getattr(usual, name)) if given is None else as_number(given, name, **limits)
 
     def count(name: str, default: int, **limits: int) -> int:
         return default if params[name] is None else as_count(params[name], name, **limits)
 
-    recipe = Recipe(
-        algorithm,
-        number("learning_rate", _learning_rate(algorithm, depth, n_rows), above=0),
-        depth,
-        number("max_features", _max_features(is_discrete, depth, n_features), above=0, at_most=1),
-        count("max_bins", _max_bins(is_discrete, n_rows), at_least=2, at_most=MOST_BINS),
-        number("subsample", _subsample(is_discrete, depth, n_rows), at_least=1e-6, at_most=1),
-        number("smoothing", 0.0 if is_discrete else 1.0, at_least=0, at_most=1e12),
-        number("min_leaf_weight", 0.0 if is_discrete else min(1.0, n_rows / 200), at_least=0),
-        None if cap is None or chooses_cap else as_number(cap, "weight_cap", above=1),
-        _seed(params["random_state"]),
+    recipe = replace(
+        usual,
+        learning_rate=number("learning_rate", above=0),
+        max_features=number("max_features", above=0, at_most=1),
+        max_bins=count("max_bins", usual.max_bins, at_least=2, at_most=MOST_BINS),
+        subsample=number("subsample", at_least=1e-6, at_most=1),
+        smoothing=number("smoothing", at_least=0, at_most=1e12),
+        min_leaf_weight=number("min_leaf_weight", at_least=0),
+        weight_cap=None if cap is None or chooses_cap else as_number(cap, "weight_cap", above=1),
+        seed=_seed(params["random_state"]),
     )
     stops_early = params["early_stopping"]
     if stops_early is None:
@@ -62,27 +63,35 @@ def settle(
     return recipe, schedule, estimator
 
 
-def _learning_rate(algorithm: str, depth: int, n_rows: int) -> float:
+def _usual_recipe(
+    algorithm: str, depth: int | None, n_rows: int, n_features: int, n_classes: int
+) -> Recipe:
+    """Discrete boosting is left as published. The others are smoothed, more on small tables."""
+    is_binary = n_classes <= 2
+    depth = depth or (3 if algorithm == "discrete" else 7 if is_binary else 8)
+    # Beyond this many rows, more would hardly change a tree's splits.
+    share = min(1.0, 20_000 * (1 + min(depth, 8)) / n_rows)
+    plain = Recipe(algorithm, 1.0, depth, 1.0, MOST_BINS, share, 0.0, 0.0, None, 0)
     if algorithm == "discrete":
-        return 1.0
-    rate = {1: 0.6, 2: 0.4, 3: 0.3, 4: 0.2}.get(depth, 0.1)
-    return min(1.0, rate * (3 if algorithm == "gentle" else 1))
+        return plain
+    rate = {1: 0.7, 2: 0.5, 3: 0.35, 4: 0.25, 5: 0.2}.get(depth, 0.15)
+    if algorithm == "gentle" or not is_binary:
+        rate = min(1.0, rate * (1.3 if is_binary else 2.6))
+    if n_rows < TINY:
+        return replace(plain, learning_rate=rate, smoothing=1.0)
+    feature_share = min(1.0, max(0.5 if is_binary else 0.3, 3 / n_features))
+    return replace(
+        plain,
+        learning_rate=rate,
+        max_features=feature_share if depth > 2 and n_rows < LARGE else 1.0,
+        max_bins=min(MOST_BINS, max(8, round(n_rows**0.5 / (4 if is_binary else 8)))),
+        subsample=min(0.5, share),
+        smoothing=2.0 if is_binary else 1.0,
+        min_leaf_weight=1.0,
+    )
 
 
-def _max_features(is_discrete: bool, depth: int, n_features: int) -> float:
-    return 1.0 if is_discrete or depth < 3 else min(1.0, max(0.3, 5 / n_features))
-
-
-def _max_bins(is_discrete: bool, n_rows: int) -> int:
-    return MOST_BINS
-
-
-def _subsample(is_discrete: bool, depth: int, n_rows: int) -> float:
-    enough = 25_000 * (1 + min(depth, 8))
-    return enough / n_rows if n_rows > enough else 1.0
-
-
-def _weak_learner(estimator: Any, max_depth: Any) -> tuple[Any, int]:
+def _weak_learner(estimator: Any, max_depth: Any) -> tuple[Any, int | None]:
     """The estimator to boost, or None for our own trees, which stand in for plain shallow ones."""
     if estimator is not None:
         from sklearn.tree import DecisionTreeClassifier
@@ -91,14 +100,14 @@ def _weak_learner(estimator: Any, max_depth: Any) -> tuple[Any, int]:
         if max_depth is not None:
             raise InputError("give estimator or max_depth, not both")
         if type(estimator) is not DecisionTreeClassifier or not 0 < (estimator.max_depth or 0) <= 8:
-            return estimator, 1
+            return estimator, None
         plain = DecisionTreeClassifier(
             max_depth=estimator.max_depth, random_state=estimator.random_state
         )
         if estimator.get_params() != plain.get_params():
-            return estimator, 1
+            return estimator, None
         max_depth = estimator.max_depth
-    return None, 6 if max_depth is None else as_count(max_depth, "max_depth", at_most=MOST_DEPTH)
+    return None, None if max_depth is None else as_count(max_depth, "max_depth", at_most=MOST_DEPTH)
 
 
 def _algorithm(name: Any, estimator: Any, n_classes: int) -> str:

@@ -28,6 +28,8 @@ CAPS = (None, 8.0, 3.0, 2.0, 1.5)
 #: Folds are added, up to all five, until this many rows have been held out.
 _ENOUGH_HELD = 1500
 _N_FOLDS = 5
+#: A smaller relative fall in the held-out loss is no reason to go on.
+_PROGRESS = 0.005
 #: A round with more additions than this is worth sharing among threads.
 _CELLS_FOR_THREADS = 2_000_000
 _NO_ROWS = np.empty(0, np.int64)
@@ -165,14 +167,17 @@ class _Training:
         """Boost until the held-out loss has long stopped falling, and return its best point."""
         held = self.targets.take(np.concatenate([np.flatnonzero(fold) for fold in self.folds]))
         best, scale, n_done = _Checkpoint(0, 1.0, math.inf), 1.0, 0
+        mark = best
         for n_rounds in _checkpoints(self.schedule, n_earlier):
             self._advance(runs, n_done, n_rounds)
             scores: Floats = np.concatenate([run.held_scores for run in runs])
             scale, loss = fit_scale(scores, held.labels, held.weights, scale)
             n_done = n_rounds
-            if loss < best.loss * (1 - 1e-3):
+            if loss < best.loss:
                 best = _Checkpoint(n_rounds, scale, loss)
-            if n_rounds >= 1.25 * best.n_rounds + 30 or all(run.halt for run in runs):
+            if loss < mark.loss * (1 - _PROGRESS):
+                mark = best
+            if n_rounds >= 1.2 * mark.n_rounds + 20 or all(run.halt for run in runs):
                 break
         return best
 

@@ -14,6 +14,7 @@ from multiweights._core.threads import run_together, split
 from multiweights.boosting.engine.types import Array, Bytes, OutByteMatrix, OutBytes, unsigned
 
 #: A float32 or float64 array in C or Fortran order, or a CSR array. Categories are codes.
+#: Either way, ``size`` counts the values that are stored.
 Features = Any
 
 MOST_BINS = 255
@@ -99,7 +100,6 @@ def fit_binning(
     rows: Ints,
     labels: Array,
     weights: Floats,
-    max_bins: int,
 ) -> Binning:
     """Cut numbers at quantiles, and order categories by their labels, using only ``rows``."""
     n_features = features.shape[1]
@@ -116,11 +116,9 @@ def fit_binning(
         values[n_categories > 0] = np.nan
         values.sort()
         starts = np.arange(n_features + 1) * n_rows
-    edges = np.empty(int(np.minimum(np.diff(starts), max_bins).sum()))
+    edges = np.empty(int(np.minimum(np.diff(starts), MOST_BINS).sum()))
     edge_starts = np.zeros(n_features + 1, np.int64)
-    _find_edges(
-        np.asarray(values, np.float64).ravel(), starts, n_rows, max_bins, edges, edge_starts
-    )
+    _find_edges(np.asarray(values, np.float64).ravel(), starts, n_rows, edges, edge_starts)
     tables = [
         _order_categories(features[rows, j], n_categories[j], labels, weights)
         for j in np.flatnonzero(n_categories)
@@ -157,7 +155,6 @@ def _find_edges(
     values: Vector,
     starts: Indices,
     n_rows: int,
-    max_bins: int,
     edges: OutVector,
     edge_starts: OutIndices,
 ) -> None:
@@ -168,7 +165,7 @@ def _find_edges(
         n_zeros = n_rows - (stop - i)
         while stop > i and values[stop - 1] != values[stop - 1]:
             stop -= 1
-        rows_left, bins_left = stop - i + n_zeros, max_bins
+        rows_left, bins_left = stop - i + n_zeros, MOST_BINS
         values_left = int(n_zeros > 0)
         for k in range(i, stop):
             values_left += k == i or values[k] != values[k - 1]

@@ -12,6 +12,7 @@ from multiweights._core.threads import run_together
 from multiweights.boosting.engine import state
 from multiweights.boosting.engine.bins import Binned, Binning
 from multiweights.boosting.engine.forest import BLOCK, MOST_LEAVES, Forest
+from multiweights.boosting.engine.grids import SIZE, STRIDE, make_grids
 from multiweights.boosting.engine.growth import group_size
 from multiweights.boosting.engine.lanes import LANES
 from multiweights.boosting.engine.rounds import REWEIGH, round_steps, run_steps
@@ -71,16 +72,20 @@ class Booster:
         base: Floats,
         n_threads: int,
     ) -> None:
-        n, n_bins, is_sparse = len(labels), binning.n_bins, len(binned.dense) == 0
+        n, is_sparse = len(labels), len(binned.dense) == 0
+        grids = make_grids(binning, recipe.max_bins)
         width = LANES * -(-n_classes // LANES) if recipe.has_weight_per_class(n_classes) else 1
         n_channels = 2 * width if width > 1 else n_classes
         n_leaves = min(2**recipe.max_depth, MOST_LEAVES)
-        n_chosen = max(1, math.ceil(recipe.max_features * len(n_bins) - 1e-9))
+        n_chosen = max(1, math.ceil(recipe.max_features * len(grids) - 1e-9))
         # A cache line of padding keeps the histograms of a group from evicting each other.
-        shape = min(2 ** (recipe.max_depth - 1), MOST_LEAVES), int(n_bins.max()) * n_channels + 8
+        shape = (
+            min(2 ** (recipe.max_depth - 1), MOST_LEAVES),
+            int(grids[:, SIZE].max()) * n_channels + 8,
+        )
         stores = not is_sparse and 8 * n_chosen * math.prod(shape) <= _STORED_HISTOGRAM_BYTES
         draw_weight = 0.0 if recipe.subsample == 1 else 1 / recipe.subsample
-        is_random = draw_weight > 0 or n_chosen < len(n_bins)
+        is_random = draw_weight > 0 or n_chosen < len(grids) or grids[:, STRIDE].max() > 1
         self._plan = plan = Plan(
             ALGORITHMS[recipe.algorithm],
             n_classes,
@@ -119,9 +124,8 @@ class Booster:
             order=np.empty(n, np.uint32),
         )
         search = Search(
-            n_bins,
-            binning.is_categorical,
-            chosen=np.empty(len(n_bins), np.int64),
+            grids,
+            chosen=np.empty(len(grids), np.int64),
             nodes=np.empty((n_leaves, 3), np.int64),
             totals=np.empty((n_leaves, n_channels)),
             histograms=np.zeros((n_chosen + GROUP - 1 if stores else n_threads * GROUP, *shape)),
@@ -169,8 +173,8 @@ class Booster:
 
     def replay(self, forest: Forest) -> Floats:
         """Update the weights as these trees did, and return the logs of their shrinkages."""
-        arrays = forest.starts, forest.splits, forest.values, forest.gains
-        trees = Trees(*(array.copy() for array in arrays), np.empty((len(forest), 2)))
+        copies = [np.array(part) for part in vars(forest).values()]
+        trees = Trees._make([*copies, np.empty((len(forest), 2))])
         self._run(trees, len(forest), replays=True)
         return trees.history[:, state.LOG_SHRINKAGE]
 

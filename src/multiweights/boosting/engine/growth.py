@@ -7,8 +7,17 @@ from multiweights._core.jit import jitable
 from multiweights._core.vectors import fill
 from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, moves
+from multiweights.boosting.engine.grids import (
+    IS_CATEGORICAL,
+    OFFSET,
+    RECIPROCAL,
+    SIZE,
+    STRIDE,
+    first_unmerged,
+    merged,
+)
 from multiweights.boosting.engine.sampling import ABSENT
-from multiweights.boosting.engine.scan import scan, split_score
+from multiweights.boosting.engine.scan import scan, split_score, weight_of
 from multiweights.boosting.engine.state import (
     BEGIN,
     DEPTH,
@@ -19,24 +28,12 @@ from multiweights.boosting.engine.state import (
     N_DRAWN,
     N_LEAVES,
     OPEN,
-    ROUND,
     Plan,
     Sample,
     Search,
-    random_below,
 )
 from multiweights.boosting.engine.types import Array, unsigned
 from multiweights.boosting.engine.weights import add_row, stretch
-
-
-@jitable
-def choose_features(plan: Plan, chosen: Array, counters: Array) -> None:
-    """Shuffle this round's features to the front."""
-    for j in range(len(chosen)):
-        chosen[j] = j
-    for j in range(plan.n_chosen):
-        other = j + random_below(len(chosen) - j, plan.seed, counters[ROUND], j)
-        chosen[j], chosen[other] = chosen[other], chosen[j]
 
 
 @jitable
@@ -70,7 +67,7 @@ def _is_smaller(nodes: Array, leaf: int, other: int) -> bool:
 def open_leaves(
     plan: Plan, width: int, sample: Sample, search: Search, splits: Array, counters: Array
 ) -> None:
-    """Total the newest leaves, and open those that hold more than one class."""
+    """Total the newest leaves, and open those that are heavy enough and hold two classes."""
     nodes, totals = search.nodes, search.totals
     for leaf in range(len(nodes)):
         nodes[leaf, OPEN] = False
@@ -85,7 +82,8 @@ def open_leaves(
             n_present = 0
             for k in range(plan.n_classes):
                 n_present += totals[leaf, k] > 1e-9
-            nodes[leaf, OPEN] = n_present > 1
+            is_heavy = weight_of(plan, width, totals[leaf]) >= 2 * plan.min_leaf_weight
+            nodes[leaf, OPEN] = is_heavy and n_present > 1
 
 
 @jitable
@@ -95,14 +93,26 @@ def group_size(width: int) -> int:
 
 
 @jitable
-def _gather(dense: Array, features: Array, drawn: Array, words: Array) -> None:
-    """Pack the drawn rows' bins. A short group repeats its last feature."""
+def _gather(
+    dense: Array, grids: Array, features: Array, drawn: Array, words: Array, table: Array
+) -> None:
+    """Pack the drawn rows' merged bins. A short group repeats its last feature."""
     last = len(features) - 1
+    for j in range(GROUP):
+        grid, own = grids[features[min(j, last)]], table[256 * j :]
+        offset, reciprocal = grid[OFFSET], grid[RECIPROCAL]
+        for bin_ in range(min(256, grid[SIZE] * grid[STRIDE])):
+            own[bin_] = merged(bin_, offset, reciprocal)
     c0, c1 = dense[features[0]], dense[features[min(1, last)]]
     c2, c3 = dense[features[min(2, last)]], dense[features[last]]
+    t0, t1, t2, t3 = table, table[256:], table[512:], table[768:]
+    if last == 0:
+        for place in range(len(drawn)):
+            words[place] = t0[c0[drawn[place]]] * 0x01010101
+        return
     for place in range(len(drawn)):
         row = drawn[place]
-        words[place] = c0[row] | c1[row] << 8 | c2[row] << 16 | c3[row] << 24
+        words[place] = t0[c0[row]] | t1[c1[row]] << 8 | t2[c2[row]] << 16 | t3[c3[row]] << 24
 
 
 @jitable
@@ -143,12 +153,12 @@ def _dense_histograms(
         slot = parent if turn else child
         leaf = parent if subtracts and is_parent_small else slot
         for j in range(len(features)):
-            fill(out[j, slot, : search.n_bins[features[j]] * plan.n_channels], 0.0)
+            fill(out[j, slot, : search.grids[features[j], SIZE] * plan.n_channels], 0.0)
         order = sample.order[nodes[leaf, BEGIN] : nodes[leaf, END]]
         _fill_histograms(sample, width, plan.n_channels, order, words, out, slot)
     if subtracts:
         for j in range(len(features)):
-            size = search.n_bins[features[j]] * plan.n_channels
+            size = search.grids[features[j], SIZE] * plan.n_channels
             _take_remainder(out[j, parent, :size], out[j, child], is_parent_small)
 
 
@@ -158,11 +168,13 @@ def _sparse_histograms(
 ) -> None:
     """Build the histograms of the open leaves that a column's entries meet, and mark them."""
     n_channels = search.totals.shape[1]
-    size, zero = search.n_bins[feature] * n_channels, binned.zero_bins[feature] * n_channels
+    offset, reciprocal = search.grids[feature, OFFSET], search.grids[feature, RECIPROCAL]
+    size = search.grids[feature, SIZE] * n_channels
+    zero = merged(binned.zero_bins[feature], offset, reciprocal) * n_channels
     for k in range(binned.starts[feature], binned.starts[feature + 1]):
         place = sample.places[binned.rows[k]]
         if place != ABSENT and search.nodes[sample.leaves[place], OPEN]:
-            leaf, at = sample.leaves[place], binned.bins[k] * n_channels
+            leaf, at = sample.leaves[place], merged(binned.bins[k], offset, reciprocal) * n_channels
             if not met[leaf]:
                 met[leaf] = True
                 fill(out[leaf, :size], 0.0)
@@ -206,7 +218,8 @@ def search_level(
         if not is_dense:
             _sparse_histograms(binned, width, sample, search, features[0], out[0], met)
         elif counters[DEPTH] == 0:
-            _gather(binned.dense, features, sample.rows[: counters[N_DRAWN]], words)
+            drawn = sample.rows[: counters[N_DRAWN]]
+            _gather(binned.dense, search.grids, features, drawn, words, marks[MOST_LEAVES:])
         for child in range(counters[FIRST_NEW], counters[N_LEAVES]):
             parent = splits[child, PARENT]
             if is_dense and (met[parent] or met[child]):
@@ -215,27 +228,25 @@ def search_level(
                 leaf = parent if turn else child
                 for j in range(len(features) if met[leaf] else 0):
                     own, totals, found = features[j], search.totals[leaf], best[leaf * 4 :]
-                    n_bins, is_categorical = search.n_bins[own], search.is_categorical[own]
+                    n_bins, is_categorical = (
+                        search.grids[own, SIZE],
+                        search.grids[own, IS_CATEGORICAL],
+                    )
                     scan(
                         plan, width, out[j, leaf], n_bins, own, is_categorical, totals, found, room
                     )
 
 
 @jitable
-def _drawn_column(binned: Binned, sample: Sample, chosen: Array, feature: int) -> int:
-    """A feature's place among the columns of the sample. A sparse one is written there first."""
-    if len(binned.dense):
-        j = 0
-        while chosen[j] != feature:
-            j += 1
-        return j
-    column = sample.bins[0]
-    for place in range(len(column)):
-        column[place] = binned.zero_bins[feature]
+def _spell_out(binned: Binned, sample: Sample, grid: Array, feature: int, order: Array) -> None:
+    """Write a sparse feature's bins for a leaf's rows to the sample's one column."""
+    column, offset, reciprocal = sample.bins[0], grid[OFFSET], grid[RECIPROCAL]
+    for place in order:
+        column[place] = merged(binned.zero_bins[feature], offset, reciprocal)
     for k in range(binned.starts[feature], binned.starts[feature + 1]):
-        if sample.places[binned.rows[k]] != ABSENT:
-            column[sample.places[binned.rows[k]]] = binned.bins[k]
-    return 0
+        place = sample.places[binned.rows[k]]
+        if place != ABSENT:
+            column[place] = merged(binned.bins[k], offset, reciprocal)
 
 
 @jitable
@@ -288,15 +299,21 @@ def split_level(
         if not found[parent] >= 0:
             break
         split, gains[child], found[parent] = splits[child], found[parent], -1.0
-        split[PARENT] = parent
-        for c in (FEATURE, LOW, WIDTH):
-            split[c] = best[parent * 4 + c]
+        own = best[parent * 4 :]
+        feature, low, span = int(own[FEATURE]), int(own[LOW]), int(own[WIDTH])
+        split[PARENT], split[FEATURE] = parent, feature
+        split[LOW] = min(255, first_unmerged(low, search.grids[feature]))
+        split[WIDTH] = first_unmerged(low + span + 1, search.grids[feature]) - 1 - split[LOW]
         counters[N_LEAVES] += 1
         if counters[DEPTH] < plan.max_depth:
-            column = _drawn_column(binned, sample, search.chosen, split[FEATURE])
+            order, column = sample.order[nodes[parent, BEGIN] : nodes[parent, END]], 0
+            if len(binned.dense):
+                while search.chosen[column] != feature:
+                    column += 1
+            else:
+                _spell_out(binned, sample, search.grids[feature], feature, order)
             words, shift = sample.bins[column // group_size(width)], column % group_size(width) * 8
-            order = sample.order[nodes[parent, BEGIN] : nodes[parent, END]]
-            n_staying = _partition(order, words, shift, split[LOW], split[WIDTH], spare)
+            n_staying = _partition(order, words, shift, low, span, spare)
             nodes[child, BEGIN], nodes[child, END] = (
                 nodes[parent, BEGIN] + n_staying,
                 nodes[parent, END],

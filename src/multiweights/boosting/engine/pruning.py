@@ -22,6 +22,8 @@ def pruned(binning: Binning, forest: Forest) -> tuple[Binning, Forest]:
     used_before = np.concatenate([[0], np.cumsum(is_used)])
     new_ends = used_before[first + np.clip(ends, 0, n_edges)] - used_before[first]
     new_ends = np.where(ends < 1, ends, np.where(ends > n_edges, 255, new_ends))
-    splits[numeric, LOW], splits[numeric, WIDTH] = new_ends[0] + 1, new_ends[1] - new_ends[0] - 1
+    # A range that starts past the last bin stays out of reach.
+    splits[numeric, LOW] = new_low = np.minimum(new_ends[0] + 1, 255)
+    splits[numeric, WIDTH] = new_ends[1] - new_low
     edges, edge_starts = binning.edges[is_used], used_before[binning.edge_starts]
     return replace(binning, edges=edges, edge_starts=edge_starts), replace(forest, splits=splits)

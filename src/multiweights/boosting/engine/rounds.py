@@ -3,13 +3,13 @@
 A small table runs whole rounds in one call. A large one calls each shared step on every thread.
 """
 
-from multiweights._core.arrays import Indices, Mask, OutIndices, OutMatrix, OutVector, Vector
+from multiweights._core.arrays import Indices, OutIndices, OutMatrix, OutVector, Vector
 from multiweights._core.jit import kernel
 from multiweights._core.vectors import fill
 from multiweights._core.views import as_matrix
 from multiweights.boosting.engine.bins import Binned
+from multiweights.boosting.engine.grids import choose_features
 from multiweights.boosting.engine.growth import (
-    choose_features,
     open_leaves,
     search_level,
     split_level,
@@ -94,8 +94,7 @@ def run_steps(
     places: OutWords,
     drawn_leaves: OutBytes,
     order: OutWords,
-    n_bins: Indices,
-    is_categorical: Mask,
+    grids: OutIndexMatrix,
     chosen: OutIndices,
     nodes: OutIndexMatrix,
     totals: OutMatrix,
@@ -123,7 +122,7 @@ def run_steps(
         drawn_leaves,
         order,
     )
-    search = Search(n_bins, is_categorical, chosen, nodes, totals, histograms, best)
+    search = Search(grids, chosen, nodes, totals, histograms, best)
     width, room, scratch = len(weights) // len(labels), rooms[part], scratches[part]
     first, last = stretch(len(sums), n_parts, part)
     for _ in range(n_repeats):
@@ -138,7 +137,7 @@ def run_steps(
                 counters[N_LEAVES] = 1
                 counters[FIRST_NEW] = counters[DEPTH] = nodes[0, BEGIN] = 0
                 starts[tree + 1] = starts[tree] + 1
-                choose_features(plan, chosen, counters)
+                choose_features(plan, chosen, grids, counters[ROUND])
             elif step == OPEN_LEAVES:
                 open_leaves(plan, width, sample, search, own, counters)
             elif step == SEARCH and counters[FIRST_NEW] < counters[N_LEAVES]:

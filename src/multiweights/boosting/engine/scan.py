@@ -46,7 +46,8 @@ def split_score(plan: Plan, width: int, side: Floats, totals: Floats) -> float:
         weight, squares = weight + side[k], squares + side[k] * side[k]
         other, other_squares = other + rest, other_squares + rest * rest
     score = (plan.n_classes * squares - weight * weight) / (weight + 2 * plan.smoothing)
-    return score + (plan.n_classes * other_squares - other * other) / (other + 2 * plan.smoothing)
+    score += (plan.n_classes * other_squares - other * other) / (other + 2 * plan.smoothing)
+    return score
 
 
 @jitable

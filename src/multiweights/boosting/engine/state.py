@@ -71,8 +71,7 @@ class Sample(NamedTuple):
 class Search(NamedTuple):
     """The tree being grown. ``best[part, leaf]`` is the best split that a thread has found."""
 
-    n_bins: Array
-    is_categorical: Array
+    grids: Array
     chosen: Array
     nodes: Array
     totals: Array

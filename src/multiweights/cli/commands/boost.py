@@ -1,0 +1,186 @@
+"""``multiweights boost``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from multiweights.cli.console import progress, say, say_json
+from multiweights.cli.options import Json, Reading, Source, check_outputs
+
+if TYPE_CHECKING:
+    from multiweights.boosting.files import Outcome
+
+Names = Annotated[list[str] | None, Parameter(consume_multiple=True, group="Columns")]
+Column = Annotated[str | None, Parameter(group="Columns")]
+Learning = Parameter(group="Learning")
+
+command = App(help="Fit a boosted classifier to a table, predict with it, or evaluate it.")
+
+
+@command.command
+def fit(
+    table: Source,
+    /,
+    *,
+    model: Path | None = None,
+    target: Column = None,
+    weight: Column = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    algorithm: Annotated[Literal["auto", "discrete", "real", "gentle"], Learning] = "auto",
+    n_estimators: Annotated[int | None, Learning] = None,
+    max_depth: Annotated[int | None, Learning] = None,
+    learning_rate: Annotated[float | None, Learning] = None,
+    weight_cap: Annotated[float | Literal["auto"] | None, Learning] = None,
+    balanced: Annotated[bool, Learning] = False,
+    seed: Annotated[int, Learning] = 0,
+    threads: Annotated[int | None, Learning] = None,
+    output: Path | None = None,
+    plot: Path | None = None,
+    json: Json = False,
+    reading: Reading = None,
+) -> None:
+    """Fit a classifier to a table.
+
+    Parameters
+    ----------
+    table
+        CSV, Parquet or .xlsx; - reads standard input.
+    model
+        Save the model to this file.
+    target
+        The column of labels; by default the one named target, label, class or y.
+    weight
+        A column of row weights.
+    ignore
+        Columns that are not features, such as identifiers.
+    categorical
+        Columns of numbers that are categories. Text columns always are.
+    algorithm
+        The kind of AdaBoost; by default real for two classes, and gentle for more.
+    n_estimators
+        The number of rounds; by default held-out rows choose it.
+    max_depth
+        The depth of the trees.
+    learning_rate
+        Shrinks each tree's values.
+    weight_cap
+        Against wrong labels: cap each row's weight at this multiple of its first, or auto.
+    balanced
+        Give each class the same total weight.
+    seed
+        Seeds the folds and the sampling.
+    threads
+        All cores by default.
+    output
+        Write the rows' numbers and margins here, the most likely mislabelled first.
+    plot
+        Draw the training error beside its bound, to a PNG, SVG or PDF file.
+    """
+    from multiweights.boosting import files
+    from multiweights.boosting.classifier import BoostClassifier
+    from multiweights.report.figures import save_figure
+
+    check_outputs([table], [model, output, plot])
+    data = files.read_training(table, reading, target, weight, ignore or [], categorical or [])
+    classifier = BoostClassifier(
+        algorithm=algorithm,
+        n_estimators=n_estimators,
+        max_depth=max_depth,
+        learning_rate=learning_rate,
+        weight_cap=weight_cap,
+        class_weight="balanced" if balanced else None,
+        random_state=seed,
+        n_threads=threads,
+    )
+    with progress("Boosting") as show:
+        outcome = files.fit(classifier, data, show)
+    if model:
+        classifier.save(model)
+    if plot:
+        save_figure(classifier.plot_errors(data.X, data.y, sample_weight=data.weights), plot)
+    _finish(outcome, output, json, None if model else "Save the model with --model FILE.")
+
+
+@command.command
+def predict(
+    model: Path,
+    table: Source,
+    /,
+    *,
+    keep: Names = None,
+    output: Path | None = None,
+    json: Json = False,
+    reading: Reading = None,
+) -> None:
+    """Predict each row's class and probabilities.
+
+    Parameters
+    ----------
+    model
+        A file from boost fit, or from BoostClassifier.save.
+    table
+        Its columns are matched to the model's by name.
+    keep
+        Columns to copy to the output, such as identifiers.
+    output
+        Write the predictions to this CSV or Parquet file.
+    """
+    from multiweights.boosting import files
+    from multiweights.boosting.classifier import BoostClassifier
+
+    check_outputs([model, table], [output])
+    outcome = files.predict(BoostClassifier.load(model), table, reading, keep or [])
+    _finish(outcome, output, json, None if output else "Write the predictions with --output FILE.")
+
+
+@command.command
+def evaluate(
+    model: Path,
+    table: Source,
+    /,
+    *,
+    target: Column = None,
+    output: Path | None = None,
+    plot: Path | None = None,
+    json: Json = False,
+    reading: Reading = None,
+) -> None:
+    """Score a model on a labelled table.
+
+    Parameters
+    ----------
+    model
+        A file from boost fit, or from BoostClassifier.save.
+    table
+        Its columns are matched to the model's by name.
+    target
+        The column of labels; by default the one that the model was fitted to.
+    output
+        Write each row's label, prediction and margin to this CSV or Parquet file.
+    plot
+        Draw the distribution of the margins, to a PNG, SVG or PDF file.
+    """
+    from multiweights.boosting import files
+    from multiweights.boosting.classifier import BoostClassifier
+    from multiweights.report.figures import save_figure
+
+    check_outputs([model, table], [output, plot])
+    classifier = BoostClassifier.load(model)
+    data = files.read_test(classifier, table, reading, target)
+    outcome = files.evaluate(classifier, data)
+    if plot:
+        save_figure(classifier.plot_margins(data.X, data.y), plot)
+    _finish(outcome, output, json, None)
+
+
+def _finish(outcome: "Outcome", output: Path | None, json: bool, hint: str | None) -> None:
+    from multiweights.io.tables import write_table
+
+    if output:
+        write_table(outcome.table, output)
+    if json:
+        say_json(outcome.document)
+    else:
+        say(*outcome.lines, *(["", hint] if hint else []))

@@ -1,0 +1,118 @@
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+
+from multiweights import BoostClassifier
+
+from support import ROOT, shared_data
+
+
+@pytest.fixture
+def table(mixed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = mixed
+    X.assign(bought=y).to_csv("table.csv", index=False)
+    return X.assign(bought=y)
+
+
+@pytest.fixture
+def boost(cli):
+    return lambda line: cli("boost", *line.split())
+
+
+def test_fit_predict_and_evaluate_agree_with_python(boost, table, mixed):
+    X, y = mixed
+    expected = BoostClassifier().fit(X, y).predict_proba(X)
+    fitted = boost(
+        "fit table.csv --target bought --model m --plot e.svg --output s.csv --json"
+    ).json
+    assert fitted["categorical"] == ["colour"]
+    assert fitted["training_error"] <= fitted["training_error_bound"]
+    assert pd.read_csv("s.csv").margin.is_monotonic_increasing
+    table.iloc[:, ::-1].rename(columns=str.upper).assign(id="007").to_csv(
+        "new.csv", sep=";", decimal=","
+    )
+    assert "Predicted 500 rows" in boost("predict m new.csv --keep id --output p.csv").out
+    written = pd.read_csv("p.csv", dtype={"id": str})
+    assert list(written) == ["id", "prediction", "p_no", "p_yes"]
+    assert set(written.id) == {"007"}
+    np.testing.assert_allclose(written[["p_no", "p_yes"]], expected)
+    scores = boost("evaluate m new.csv --plot margins.png --json").json
+    assert scores["error"] == pytest.approx(fitted["training_error"])
+    assert scores["log_loss"] == pytest.approx(log_loss(y, expected))
+    assert np.sum(scores["confusion"]) == 500
+
+
+def test_options_reach_the_model(boost, table):
+    table.assign(w=1 + table.member, id=table.index).to_csv("table.csv", index=False)
+    outcome = boost(
+        "fit table.csv --target bought --weight w --ignore id size --categorical age --balanced "
+        "--algorithm discrete --n-estimators 7 --max-depth 2 --weight-cap 3 --seed 5 --model m"
+    )
+    assert "7 rounds of discrete AdaBoost" in outcome.out
+    model = BoostClassifier.load("m")
+    assert model.feature_names_in_.tolist() == ["colour", "age", "member"]
+    assert (model.weight_cap_, model.max_depth, model.random_state) == (3, 2, 5)
+    assert list(model.categories_) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("written", "classes"),
+    [
+        (["None", "Mild"], ["Mild", "None"]),
+        (["0.0", "1.0"], [0, 1]),
+        (["01", "02"], ["01", "02"]),
+        (["True", "False"], ["False", "True"]),
+    ],
+)
+def test_labels_stay_what_they_are(boost, table, written, classes):
+    labels = np.array(written)[(table.pop("bought") == "yes") * 1]
+    table.assign(label=labels).to_csv("table.csv", index=False)
+    assert boost("fit table.csv --model m --json").json["classes"] == classes
+    assert boost("evaluate m table.csv --json").json["error"] < 0.05
+
+
+def test_a_model_from_python_arrays_takes_columns_in_order(boost, table, make):
+    X, y = make()
+    model = BoostClassifier().fit(X, y)
+    model.save("m")
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("table.csv", index=False)
+    error = boost("evaluate m table.csv --target y --json").json["error"]
+    assert error == pytest.approx(1 - model.score(X, y))
+    assert "--target" in boost("evaluate m table.csv").error
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit table.csv", "--target"),
+        ("fit table.csv --target sold", "no column is named 'sold'"),
+        ("fit table.csv --target size", "continuous"),
+        ("fit table.csv --target age", "has no label in column 'age'"),
+        ("fit table.csv --target bought --weight colour", "sample_weight"),
+        ("fit table.csv --target bought --model table.csv", "named twice"),
+        ("predict table.csv table.csv", "damaged"),
+        ("predict m short.csv", "no column is named 'age'"),
+        ("evaluate m table.csv --target member", "none of the model's labels"),
+    ],
+)
+def test_bad_input_gets_one_message(boost, table, line, message):
+    boost("fit table.csv --target bought --n-estimators 2 --model m")
+    table.drop(columns="age").to_csv("short.csv", index=False)
+    assert message in boost(line).error
+
+
+def test_the_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    found = runpy.run_path(ROOT / "examples" / "find_wrong_labels.py")["n_found"]
+    assert found >= 35
+    assert f"{found} of" in capsys.readouterr().out
+
+
+def test_a_real_table_with_text_and_gaps(cli):
+    fitted = cli("boost", "fit", shared_data("classification/adult.csv.gz"), "--json").json
+    assert len(fitted["categorical"]) == 8
+    assert fitted["validation_log_loss"] < 0.29

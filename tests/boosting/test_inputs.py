@@ -1,0 +1,176 @@
+"""Tables as users bring them."""
+
+import tracemalloc
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+import multiweights as mw
+from multiweights import BoostClassifier
+from multiweights.boosting.engine.bins import fit_binning
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        pd.DataFrame.convert_dtypes,
+        pd.DataFrame.to_numpy,
+        lambda X: X.astype(object),
+        lambda X: X.astype({"colour": "category"}),
+        lambda X: pl.from_pandas(X).cast({"colour": pl.Categorical}),
+        lambda X: X.to_numpy().tolist(),
+    ],
+)
+def test_every_kind_of_table_gives_one_model(mixed, convert):
+    X, y = mixed
+    expected = BoostClassifier().fit(X, y).predict_proba(X)
+    model = BoostClassifier().fit(convert(X), y.tolist())
+    assert (model.predict_proba(convert(X)) == expected).all()
+    assert (model.predict_proba(X) == expected).all()
+    assert model.score(X, y) > 0.97
+
+
+def test_columns_are_matched_by_name(mixed):
+    X, y = mixed
+    model = BoostClassifier().fit(X, y)
+    expected = model.predict_proba(X)
+    assert (model.predict_proba(X[X.columns[::-1]].assign(extra="x")) == expected).all()
+    with pytest.raises(mw.InputError, match="lacks the fitted columns 'age'"):
+        model.predict(X.drop(columns="age"))
+    with pytest.raises(mw.InputError, match="X has 3 features"):
+        model.predict(np.zeros((2, 3)))
+    with pytest.raises(mw.InputError, match=r"column 'size' .* 'big'"):
+        model.predict(X.assign(size="big"))
+    numbered = X.set_axis(range(4), axis=1)
+    assert (model.fit(numbered, y).predict_proba(numbered[[3, 1, 0, 2]]) == expected).all()
+
+
+def test_an_unseen_category_counts_as_missing(mixed):
+    X, y = mixed
+    model = BoostClassifier().fit(X, y)
+    assert model.categories_ == {1: ("blue", "green", "grey", "red")}
+    unseen, missing = (model.predict_proba(X.assign(colour=c)) for c in ("mauve", None))
+    assert (unseen == missing).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_more_categories_than_bins(n_classes):
+    rng = np.random.default_rng(0)
+    codes, truth = rng.integers(600, size=12_000), rng.integers(n_classes, size=600)
+    model = BoostClassifier(categorical_features=[0]).fit(codes[:, None], truth[codes])
+    assert model.score(np.arange(600.0)[:, None], truth) > 0.98
+
+
+def test_an_identifier_is_not_learned(make):
+    X, y = make(n_rows=2000)
+    frame = pd.DataFrame(X).add_prefix("x").assign(id=[f"row {i}" for i in range(2000)])
+    assert BoostClassifier().fit(frame, y).feature_importances_[-1] == 0
+
+
+@pytest.mark.parametrize("like", ["low", "high", "neither"])
+def test_missing_values_learn_their_side(like):
+    x = np.r_[np.linspace(-1, 1, 40), [np.nan] * 10]
+    y = {"low": x > 0, "high": ~(x < 0), "neither": np.isnan(x)}[like]
+    model = BoostClassifier(algorithm="discrete", max_depth=1, n_estimators=1).fit(x[:, None], y)
+    assert model.score(x[:, None], y) == 1
+
+
+@pytest.mark.parametrize("cut", [-0.5, 0.5])
+def test_missing_values_that_were_never_seen_follow_the_majority(cut):
+    x = np.linspace(-1, 1, 40)[:, None]
+    model = BoostClassifier(algorithm="discrete", max_depth=1).fit(x, x[:, 0] > cut)
+    assert model.predict([[np.nan]])[0] == (cut < 0)
+
+
+def test_infinities_are_the_extremes():
+    x = np.array([[-np.inf], [-1e308], [0], [1e308], [np.inf]])
+    assert (
+        BoostClassifier(algorithm="discrete").fit(x, [0, 1, 0, 1, 0]).score(x, [0, 1, 0, 1, 0]) == 1
+    )
+
+
+def test_dates_are_ordered():
+    days = [date(2024, 1, 1) + timedelta(days=d) for d in range(200)]
+    y = np.arange(200) >= 120
+    model = BoostClassifier().fit(pl.DataFrame({"day": days}), y)
+    later = pd.DataFrame({"day": pd.to_datetime(["2023-05-01", "2024-02-01", "2025-01-01"])})
+    assert model.predict(later).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("algorithm", ["discrete", "gentle"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sparse_equals_dense(make, n_classes, algorithm):
+    X, y = make(n_classes, n_rows=5000)
+    X[np.abs(X) < 1.5] = 0
+    X[::17, 0] = np.nan
+    dense = BoostClassifier(algorithm=algorithm, n_estimators=8).fit(X, y)
+    model = BoostClassifier(algorithm=algorithm, n_estimators=8).fit(sparse.coo_matrix(X), y)
+    for rows in (X, sparse.csc_array(X)):
+        np.testing.assert_allclose(
+            model.decision_function(rows), dense.decision_function(X), atol=1e-7
+        )
+
+
+def test_sparse_stays_sparse():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=20_000)
+    X = sparse.hstack([sparse.random_array((20_000, 50_000), density=1e-4, rng=rng), y[:, None]])
+    model = BoostClassifier(n_estimators=10).fit(X.tocsr()[:100], y[:100])
+    tracemalloc.start()
+    accuracy = model.fit(X, y).score(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert accuracy == 1
+    assert peak < 60e6  # One byte for each cell would be 1 GB.
+
+
+def test_layouts_and_types_agree_and_are_not_changed(make):
+    X, y = make()
+    X = (X * 10).round()
+    expected = BoostClassifier().fit(X, y).predict_proba(X)
+    strided = np.repeat(X, 2, axis=1)[:, ::2]
+    for form in (np.asfortranarray(X), X.astype(np.float32), X.astype(np.int16), strided):
+        form.setflags(write=False)
+        assert (BoostClassifier().fit(form, y).predict_proba(form) == expected).all()
+
+
+def test_bins_keep_few_values_apart_and_share_many_evenly():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.geometric(0.1, 9000), rng.lognormal(size=9000), rng.normal(size=9000).clip(0)]
+    rows = np.arange(len(X))
+    binning = fit_binning(X, np.zeros(3, np.int64), rows, rows * 0, np.ones(len(X)))
+    bins = binning.apply(X, rows).dense
+    for j, edges in enumerate(np.split(binning.edges, binning.edge_starts[1:-1])):
+        assert (bins[j] == 1 + np.searchsorted(edges, X[:, j])).all()
+    assert [len(set(column)) for column in bins] == [len(set(X[:, 0])), 255, 255]
+    assert np.ptp(np.bincount(bins[1])[1:]) <= 2
+
+
+@pytest.mark.parametrize(
+    ("y", "weights", "message"),
+    [
+        ([0, 1, np.nan], None, r"y\[2\] is nan"),
+        (["a", None, "b"], None, r"y\[1\] is None"),
+        (pd.Series(["a", 1, "b"]), None, "mixes text and numbers"),
+        ([0.5, 1, 2], None, "continuous"),
+        ([0, 1], None, "3 rows, but y has 2"),
+        ([0, 1, 1], [1, -1, 1], r"sample_weight\[1\]"),
+        ([0, 1, 1], [1, np.inf, 1], r"sample_weight\[1\]"),
+        ([0, 1, 1], [0, 0, 0], "all zero"),
+    ],
+)
+def test_bad_labels_and_weights(y, weights, message):
+    with pytest.raises(mw.InputError, match=message):
+        BoostClassifier().fit([[0], [1], [2]], y, weights)
+
+
+def test_an_identifier_as_the_label_is_refused():
+    with pytest.raises(mw.InputError, match="2,000 distinct labels"):
+        BoostClassifier().fit(np.zeros((2000, 1)), np.arange(2000))
