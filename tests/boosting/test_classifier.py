@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn import datasets
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -18,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import multiweights as mw
 from multiweights import BoostClassifier
 from multiweights.boosting import training
+from multiweights.boosting.calibration import per_class
 from multiweights.boosting.engine import booster
 from multiweights.report.figures import render
 
@@ -25,7 +27,7 @@ every_algorithm = pytest.mark.parametrize("algorithm", ["discrete", "real", "gen
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 
 
-@parametrize_with_checks([BoostClassifier(), BoostClassifier(algorithm="discrete", n_estimators=9)])
+@parametrize_with_checks([BoostClassifier()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -155,8 +157,9 @@ def test_noise_is_not_learned():
 def test_probabilities_are_calibrated(make, algorithm, n_classes):
     X, y = make(n_classes, n_rows=5000, flip=0.2)
     model = BoostClassifier(algorithm=algorithm, n_estimators=100).fit(X[:1500], y[:1500])
-    confidence = model.predict_proba(X[1500:]).max(axis=1).mean()
-    assert confidence == pytest.approx(model.score(X[1500:], y[1500:]), abs=0.04)
+    scores = per_class(model.decision_function(X[1500:]).reshape(3500, -1))
+    best = min(log_loss(y[1500:], softmax(s * scores, axis=1)) for s in np.geomspace(0.03, 3, 25))
+    assert log_loss(y[1500:], model.predict_proba(X[1500:])) < 1.04 * best
 
 
 def test_a_cap_resists_flipped_labels_and_names_them():

@@ -17,6 +17,12 @@ def per_class(scores: Floats) -> Floats:
     return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
 
 
+def winners(scores: Floats) -> Array:
+    """The code of each row's best class."""
+    codes: Array = (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(1)
+    return codes
+
+
 def probabilities(scores: Floats, scale: float) -> Floats:
     logits = per_class(scores * scale)
     # Two columns are quicker one at a time than by a reduction along rows.
@@ -42,7 +48,7 @@ def fit_scale(
         low, high = (low, scale) if slope > 0 else (scale, high)
         step = -slope / curvature if curvature > 1e-300 else np.inf
         if abs(step) < 0.02 * scale and low <= scale + step <= high:
-            return scale + step, loss + slope * step / 2
+            return float(scale + step), float(loss + slope * step / 2)
         if high < 1.01 * low or slope == 0:
             break
         scale = scale + step if low < scale + step < high else (low * high) ** 0.5

@@ -15,7 +15,7 @@ from multiweights._core.text import listing
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_count
 from multiweights.boosting import plots
-from multiweights.boosting.calibration import per_class, probabilities
+from multiweights.boosting.calibration import per_class, probabilities, winners
 from multiweights.boosting.engine.types import Array
 from multiweights.boosting.ensembles import Ensemble, TreeEnsemble
 from multiweights.boosting.features import learn_schema
@@ -94,8 +94,8 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         For each round: its weighted accuracy above chance, and the bound on the training error.
     stop_reason_
         "rounds", "validation", "no edge", or "perfect" if one discrete tree makes no mistake.
-    validation_loss_
-        The held-out log loss, or None.
+    validation_error_, validation_loss_
+        The held-out error and log loss, or None.
     held_out_rows_
         Rows that were used for validation only. There are none below 100,000 rows.
 
@@ -203,6 +203,7 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.edges_, self.error_bounds_ = trained.grown.edges, trained.grown.error_bounds
         self.n_estimators_, self.stop_reason_ = len(self.edges_), trained.stop_reason
         self.validation_loss_, self.held_out_rows_ = trained.validation_loss, trained.held_rows
+        self.validation_error_ = trained.validation_error
         return self
 
     @property
@@ -227,7 +228,7 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _labels(self, scores: Floats) -> Array:
-        return self.classes_.take(_winners(scores))
+        return self.classes_.take(winners(scores))
 
     def _probabilities(self, scores: Floats) -> Floats:
         if len(self.classes_) == 1:
@@ -306,7 +307,7 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         errors, codes = [], None
         for scores in stages:
             codes = known_codes(y, len(scores), self.classes_) if codes is None else codes
-            errors.append(np.average(_winners(scores) != codes, weights=weights))
+            errors.append(np.average(winners(scores) != codes, weights=weights))
         return np.array(errors)
 
     def plot_margins(self, X: Any, y: Any) -> "Figure":
@@ -336,11 +337,6 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _without_dust(scores: Floats) -> Floats:
     """Round, so that votes that tie do so in any order of addition, and in probabilities too."""
     return np.round(scores, 10)
-
-
-def _winners(scores: Floats) -> Array:
-    winners: Array = (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(1)
-    return winners
 
 
 def _check_warm_start(earlier: Model, problem: Problem, classes: Array, most_rounds: int) -> None:

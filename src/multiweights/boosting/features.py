@@ -92,14 +92,15 @@ def _opened(X: Any) -> tuple[Any, tuple[str, ...] | None]:
         if isinstance(frame, nw.DataFrame):
             if 0 in frame.shape:
                 raise ValueError(f"it is empty, with shape {frame.shape}")
-            labels, columns = list(frame.columns), list(frame.iter_columns())
+            labels: list[Any] = list(frame.columns)
+            columns = list(frame.iter_columns())
             if set(labels) == set(range(len(labels))):  # pandas' positions, perhaps reordered.
                 return [columns[j] for j in np.argsort(labels)], None
             return columns, tuple(map(str, labels))
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, dtype=object)
         if np.ma.isMaskedArray(X):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         array = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     except (ValueError, nw.exceptions.NarwhalsError) as error:
         raise InputError(f"X is not a table of features: {error}") from None
@@ -198,6 +199,17 @@ def factorised(values: list[Any]) -> tuple[list[Any], Array]:
 
 
 def _distinct_texts(column: Column) -> tuple[list[str | None], Array]:
+    if not _is_array(column) and column.dtype in _TEXT:
+        if column.implementation.is_pandas():
+            places, found = column.to_native().factorize()
+            return [*map(_text, found.tolist()), None], places  # A missing value's place is -1.
+        column = column.cast(nw.String)
+        found = column.drop_nulls().unique().to_list()
+        if found:
+            codes = column.replace_strict(
+                found, list(range(len(found))), default=-1, return_dtype=nw.Int32
+            )
+            return [*map(_text, found), None], codes.fill_null(-1).to_numpy()
     values = column.tolist() if _is_array(column) else column.to_list()
     try:
         distinct, places = factorised(values)

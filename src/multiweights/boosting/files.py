@@ -112,6 +112,7 @@ def fit(model: BoostClassifier, data: Labelled, show: Callable[[str], None]) -> 
         "weight_cap": model.weight_cap_,
         "training_error": error,
         "training_error_bound": bound,
+        "validation_error": model.validation_error_,
         "validation_log_loss": model.validation_loss_,
         "importances": dict(importances),
     }
@@ -126,7 +127,9 @@ def fit(model: BoostClassifier, data: Labelled, show: Callable[[str], None]) -> 
         f"Training error {error:.2%}, proved at most {bound:.2%}.",
     ]
     if model.validation_loss_ is not None:
-        lines.append(f"Held-out log loss {model.validation_loss_:.4f}.")
+        lines.append(
+            f"Held-out error {model.validation_error_:.2%}, log loss {model.validation_loss_:.4f}."
+        )
     shown = [(name, round(share, 4)) for name, share in importances[:_SHOWN]]
     lines += ["", *table_lines(["feature", "importance"], shown)]
     return Outcome(lines, document, _judged(model, data).sort("margin", maintain_order=True))

@@ -54,7 +54,7 @@ def save_model(path: FilePath, model: Model, params: dict[str, Any]) -> None:
         "scale": trained.scale,
         "weight_cap": trained.weight_cap,
         "stop_reason": trained.stop_reason,
-        "validation_loss": trained.validation_loss,
+        "validation": [trained.validation_loss, trained.validation_error],
     }
     arrays = {
         "base": ensemble.base,
@@ -81,14 +81,15 @@ def load_model(path: FilePath, known_params: Any) -> tuple[Model, dict[str, Any]
             file.array("round_edges", np.float64, len(forest)),
             file.array("error_bounds", np.float64, len(forest)),
         )
-        cap, loss = settings["weight_cap"], settings["validation_loss"]
+        cap, (loss, error) = settings["weight_cap"], settings["validation"]
         trained = Trained(
             grown,
             as_number(settings["scale"], "scale", at_least=LEAST_SCALE, at_most=MOST_SCALE),
             None if cap is None else as_number(cap, "weight_cap", above=1),
             as_choice(settings["stop_reason"], "stop_reason", STOP_REASONS),
             file.array("held_rows", np.int64, None),
-            None if loss is None else as_number(loss, "validation_loss"),
+            None if loss is None else as_number(loss, "the held-out loss"),
+            None if error is None else as_number(error, "the held-out error"),
         )
         target = None if settings["target"] is None else str(settings["target"])
         algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)

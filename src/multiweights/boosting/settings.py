@@ -66,11 +66,11 @@ def settle(
 def _usual_recipe(
     algorithm: str, depth: int | None, n_rows: int, n_features: int, n_classes: int
 ) -> Recipe:
-    """Discrete boosting is left as published. The others are smoothed, more on small tables."""
+    """Discrete boosting is not smoothed. The others are, and more so on small tables."""
     is_binary = n_classes <= 2
     depth = depth or (3 if algorithm == "discrete" else 7 if is_binary else 8)
-    # Beyond this many rows, more would hardly change a tree's splits.
-    share = min(1.0, 20_000 * (1 + min(depth, 8)) / n_rows)
+    # The more rows there are, the smaller the share that finds the same splits.
+    share = min(1.0, (1 + min(depth, 8)) * (500 / n_rows) ** 0.5)
     plain = Recipe(algorithm, 1.0, depth, 1.0, MOST_BINS, share, 0.0, 0.0, None, 0)
     if algorithm == "discrete":
         return plain

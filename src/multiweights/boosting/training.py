@@ -13,8 +13,9 @@ import numpy as np
 from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights._core.chunks import paced
 from multiweights._core.threads import run_together
-from multiweights.boosting.calibration import fit_scale
+from multiweights.boosting.calibration import fit_scale, winners
 from multiweights.boosting.engine import state
+from multiweights.boosting.engine.rounds import run_steps
 from multiweights.boosting.labels import TINY, Targets
 from multiweights.boosting.runs import Grown, Problem, Run, start_run
 
@@ -24,9 +25,7 @@ R = TypeVar("R")
 #: From this many rows on, the few that are held out are not worth a second run.
 LARGE = 100_000
 #: The caps that ``weight_cap="auto"`` tries.
-CAPS = (None, 8.0, 3.0, 2.0, 1.5)
-#: Folds are added, up to all five, until this many rows have been held out.
-_ENOUGH_HELD = 1500
+CAPS = (None, 4.0, 2.0, 1.5, 1.25)
 _N_FOLDS = 5
 #: A smaller relative fall in the held-out loss is no reason to go on.
 _PROGRESS = 0.005
@@ -58,6 +57,7 @@ class Trained:
     stop_reason: str
     held_rows: Ints
     validation_loss: float | None
+    validation_error: float | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class _Checkpoint:
     n_rounds: int
     scale: float
     loss: float
+    error: float
 
 
 def train(
@@ -76,11 +77,14 @@ def train(
 ) -> Trained:
     """Fit, calling ``report`` with the number of rounds so far."""
     folds = _folds(targets, schedule, problem)
+    if problem.estimator is None:
+        _ = run_steps.compiled  # On this thread, where Ctrl-C can stop the compiler.
     if not (schedule.chooses_cap and folds):
         return _Training(problem, targets, schedule, folds, report).run(earlier)
     problems = (replace(problem, recipe=replace(problem.recipe, weight_cap=cap)) for cap in CAPS)
     fits = (_Training(own, targets, schedule, folds, report).run(earlier) for own in problems)
-    return min(fits, key=lambda trained: trained.validation_loss or 0.0)
+    # The error alone is noisy, and the loss alone is hard on capped scores, which are not odds.
+    return min(fits, key=lambda fit: (fit.validation_loss or 0.0) + (fit.validation_error or 0.0))
 
 
 def _folds(targets: Targets, schedule: Schedule, problem: Problem) -> list[Bools]:
@@ -97,8 +101,7 @@ def _folds(targets: Targets, schedule: Schedule, problem: Problem) -> list[Bools
     shuffled = rng.permutation(n)
     fold_of = np.empty(n, np.int64)
     fold_of[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(n) % _N_FOLDS
-    enough = _ENOUGH_HELD if chooses else _ENOUGH_HELD // 15
-    n_folds = min(_N_FOLDS, math.ceil(enough * _N_FOLDS / n))
+    n_folds = (5 if n < 1000 else 3 if n < 3000 else 1) if chooses or n < 250 else 1
     return [fold_of == fold for fold in range(n_folds)]
 
 
@@ -124,7 +127,8 @@ class _Training:
         self.folds, self.report = folds, report
         self.n_cells = problem.cells_per_round(targets)
         self.refits = not folds or len(targets.rows) < LARGE
-        shares_rounds = self.n_cells > _CELLS_FOR_THREADS or not self.refits
+        has_spare_threads = schedule.n_threads > len(folds) + 1
+        shares_rounds = not self.refits or (has_spare_threads and self.n_cells > _CELLS_FOR_THREADS)
         self.threads_in_run = schedule.n_threads if shares_rounds else 1
         # A user's estimator need not be safe in threads.
         is_alone = shares_rounds or problem.estimator is not None
@@ -141,15 +145,15 @@ class _Training:
             return start_run(problem, own, held, self.threads_in_run, taken_up)
 
         runs = self._each(start, [*[None] * self.refits, *self.folds])
-        main, reason = runs[0], None
+        main, reason, best = runs[0], None, None
         if self.folds:
             best = self._validate(runs, len(earlier.edges) if earlier else 0)
-            grown, scale, loss = main.result(best.n_rounds), best.scale, best.loss
+            grown, scale = main.result(best.n_rounds), best.scale
             if best.n_rounds < len(main.edges):
                 reason = "validation"
         else:
             self._advance(runs, 0, schedule.most_rounds)
-            grown, scale, loss = main.result(schedule.most_rounds), 1.0, None
+            grown, scale = main.result(schedule.most_rounds), 1.0
             if schedule.calibrates and len(targets.classes) > 1:
                 scores = grown.ensemble.scores(problem.features[targets.rows], 1)
                 # Training rows flatter the scores, so they may only make them less sure.
@@ -160,13 +164,14 @@ class _Training:
             problem.recipe.weight_cap,
             reason or _REASONS[main.halt],
             _NO_ROWS if self.refits else targets.rows[self.folds[0]],
-            loss,
+            best.loss if best else None,
+            best.error if best else None,
         )
 
     def _validate(self, runs: list[Run], n_earlier: int) -> _Checkpoint:
         """Boost until the held-out loss has long stopped falling, and return its best point."""
         held = self.targets.take(np.concatenate([np.flatnonzero(fold) for fold in self.folds]))
-        best, scale, n_done = _Checkpoint(0, 1.0, math.inf), 1.0, 0
+        best, scale, n_done = _Checkpoint(0, 1.0, math.inf, 1.0), 1.0, 0
         mark = best
         for n_rounds in _checkpoints(self.schedule, n_earlier):
             self._advance(runs, n_done, n_rounds)
@@ -174,7 +179,8 @@ class _Training:
             scale, loss = fit_scale(scores, held.labels, held.weights, scale)
             n_done = n_rounds
             if loss < best.loss:
-                best = _Checkpoint(n_rounds, scale, loss)
+                error = np.average(winners(scores) != held.labels, weights=held.weights)
+                best = _Checkpoint(n_rounds, scale, loss, float(error))
             if loss < mark.loss * (1 - _PROGRESS):
                 mark = best
             if n_rounds >= 1.2 * mark.n_rounds + 20 or all(run.halt for run in runs):

@@ -6,12 +6,12 @@ from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from multiweights._core.arrays import Floats, Indices, Ints, OutIndices, OutVector, Vector, reads
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.threads import run_together, split
-from multiweights.boosting.engine.types import Array, Bytes, OutByteMatrix, OutBytes, unsigned
+from multiweights.boosting.engine.spans import spans
+from multiweights.boosting.engine.types import Array, Bytes, OutByteMatrix, OutBytes
 
 #: A float32 or float64 array in C or Fortran order, or a CSR array. Categories are codes.
 #: Either way, ``size`` counts the values that are stored.
@@ -66,7 +66,7 @@ class Binning:
 
     def apply(self, features: Features, rows: Ints, n_threads: int = 1) -> Binned:
         """Bin the given rows."""
-        if sparse.issparse(features):
+        if not isinstance(features, np.ndarray):
             return self._apply_sparse(features[rows].tocsc())
         n_features = features.shape[1]
         dense = np.empty((n_features, len(rows)), np.uint8)
@@ -103,7 +103,7 @@ def fit_binning(
 ) -> Binning:
     """Cut numbers at quantiles, and order categories by their labels, using only ``rows``."""
     n_features = features.shape[1]
-    if sparse.issparse(features):
+    if not isinstance(features, np.ndarray):
         columns, n_rows = features[rows].tocsc(), len(rows)
         starts = columns.indptr.astype(np.int64)
         owners = np.repeat(np.arange(n_features), np.diff(starts))
@@ -206,7 +206,7 @@ def _search(values: Floats, edges: Floats, probed: Floats, below: Array, out: Ar
         half = max(1, n_left >> 1)
         probes = edges[half - 1 :]
         for i in range(len(values)):
-            probed[i] = probes[unsigned(below[i])]
+            probed[i] = probes[below[i]]
         for i in range(len(values)):
             below[i] += half if probed[i] < values[i] else 0
         n_left -= half
@@ -232,19 +232,22 @@ def _dense_binner(dtype: np.dtype[Any]) -> Callable[..., None]:
         probed: OutVector,
         below: OutIndices,
     ) -> None:
+        cells, places, cuts, tables, bins = spans((flat, rows, edges, category_bins, dense))
+        room, probes, counts = spans((tile, probed, below))
         for first in range(start, stop, _TILE):
-            last = min(first + _TILE, stop)
-            values, chosen = tile[: last - first], rows[first:last]
-            for j in range(len(dense)):
-                column, out = flat[j * column_step :], dense[j, first:last]
+            chosen = places[first : min(first + _TILE, stop)]
+            values = room[: len(chosen)]
+            for j in range(len(bins)):
+                own, out = cuts[edge_starts[j] : edge_starts[j + 1]], bins[j, first:]
+                table = tables[category_starts[j] : category_starts[j + 1]]
+                column = cells[j * column_step :]
                 for i in range(len(values)):
-                    values[i] = column[unsigned(chosen[i] * row_step)]
-                table = category_bins[category_starts[j] : category_starts[j + 1]]
+                    values[i] = column[chosen[i] * row_step]
                 if len(table):
                     for i in range(len(values)):
                         out[i] = table[int(values[i])] if 0 <= values[i] < len(table) else 0
                 else:
-                    _search(values, edges[edge_starts[j] : edge_starts[j + 1]], probed, below, out)
+                    _search(values, own, probes, counts, out)
 
     bin_rows.__annotations__["flat"] = Annotated[Array, reads(dtype)]
     return kernel(bin_rows)

@@ -14,9 +14,9 @@ from multiweights.boosting.engine.bins import Binned, Binning
 from multiweights.boosting.engine.forest import BLOCK, MOST_LEAVES, Forest
 from multiweights.boosting.engine.grids import SIZE, STRIDE, make_grids
 from multiweights.boosting.engine.growth import group_size
-from multiweights.boosting.engine.lanes import LANES
 from multiweights.boosting.engine.rounds import REWEIGH, round_steps, run_steps
 from multiweights.boosting.engine.scan import SCAN_ROOM
+from multiweights.boosting.engine.spans import LANES
 from multiweights.boosting.engine.state import GROUP, Plan, Rows, Sample, Search, Trees
 from multiweights.boosting.engine.types import Array
 from multiweights.boosting.engine.weights import COPIES, LIGHTEST
@@ -109,7 +109,7 @@ class Booster:
             priors,
             leaves=np.empty(n, np.uint8),
             sums=np.empty((n_stretches, (COPIES if width == 1 else 1) * n_leaves * n_channels)),
-            factors=np.empty(n_leaves * n_channels),
+            factors=np.zeros((n_leaves, n_channels)),
         )
         # Pages beyond the sample's size are never touched, and so take no memory.
         sample = Sample(

@@ -11,17 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Indices, Ints, OutVector, Vector
+from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix
 from multiweights._core.chunks import paced
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.threads import run_together, split
 from multiweights.boosting.engine.bins import Binned
+from multiweights.boosting.engine.spans import flattened, spans
 from multiweights.boosting.engine.types import (
     Array,
     ByteMatrix,
     Bytes,
     IndexMatrix,
-    OutBytes,
+    OutByteMatrix,
     Words,
 )
 
@@ -29,6 +30,8 @@ PARENT, FEATURE, LOW, WIDTH = range(4)
 MOST_LEAVES = 256
 #: Rows are taken this many at a time, so that their leaves stay in the nearest cache.
 BLOCK = 4096
+#: Trees whose values are added in one pass.
+_TOGETHER = 4
 _WORK_FOR_THREADS = 1 << 21
 
 
@@ -56,11 +59,11 @@ class Forest:
 
     def add_scores(self, binned: Binned, scores: Floats, n_threads: int = 1) -> None:
         """Add every tree's values to the rows' scores."""
-        trees = self.starts, self.splits, self.values.ravel(), self.values.shape[1]
+        trees = self.starts, self.splits, self.values
 
         def add(rows: tuple[int, int]) -> None:
-            scratch = np.empty(2 * BLOCK, np.uint8)
-            _add_scores(*binned, *trees, *rows, scratch, scores.ravel())
+            scratch = np.empty((1 + _TOGETHER, BLOCK), np.uint8)
+            _add_scores(*binned, *trees, *rows, scratch, scores)
 
         work = len(self) * scores.shape[1] + len(self.splits) // 16
         n_threads = n_threads if work * len(scores) > _WORK_FOR_THREADS else 1
@@ -130,27 +133,36 @@ def _add_scores(
     rows: Words,
     bins: Bytes,
     zero_bins: Bytes,
-    starts: Indices,
-    splits: IndexMatrix,
-    values: Vector,
-    n_outputs: int,
+    tree_starts: Indices,
+    tree_splits: IndexMatrix,
+    tree_values: Matrix,
     start: int,
     stop: int,
-    scratch: OutBytes,
-    scores: OutVector,
+    room: OutByteMatrix,
+    all_scores: OutMatrix,
 ) -> None:
-    binned = Binned(dense, column_starts, rows, bins, zero_bins)
-    size = BLOCK // 2 if n_outputs == 1 else BLOCK // 8
+    binned = spans(Binned(dense, column_starts, rows, bins, zero_bins))
+    starts, splits, values = spans((tree_starts, tree_splits, tree_values))
+    scores, leaves, scratch = spans((all_scores, room[1:], room[0]))
+    n_trees, n_outputs, flat = len(starts) - 1, values.shape[1], flattened(values)
+    size = BLOCK // 4 if n_outputs == 1 else BLOCK // 8
     for first in range(start, stop, size):
-        leaves, out = scratch[: min(size, stop - first)], scores[first * n_outputs :]
-        for tree in range(len(starts) - 1):
-            route(binned, splits[starts[tree] : starts[tree + 1]], first, leaves, scratch[BLOCK:])
-            own = values[starts[tree] * n_outputs :]
-            if n_outputs == 1:
-                for i in range(len(leaves)):
-                    out[i] += own[leaves[i]]
-            else:
-                for i in range(len(leaves)):
-                    row, added = out[i * n_outputs :], own[leaves[i] * n_outputs :]
+        out = scores[first : min(first + size, stop)]
+        for tree in range(0, n_trees, _TOGETHER):
+            n_together = min(_TOGETHER, n_trees - tree)
+            for t in range(n_together):
+                own = splits[starts[tree + t] : starts[tree + t + 1]]
+                route(binned, own, first, leaves[t, : len(out)], scratch)
+            if n_outputs == 1 and n_together == _TOGETHER:
+                v0, v1 = flat[starts[tree] :], flat[starts[tree + 1] :]
+                v2, v3 = flat[starts[tree + 2] :], flat[starts[tree + 3] :]
+                column, l0, l1, l2, l3 = flattened(out), leaves[0], leaves[1], leaves[2], leaves[3]
+                for i in range(len(out)):
+                    column[i] = column[i] + v0[l0[i]] + v1[l1[i]] + v2[l2[i]] + v3[l3[i]]
+                continue
+            for t in range(n_together):
+                tree_leaves, own_values = leaves[t], values[starts[tree + t] :]
+                for i in range(len(out)):
+                    row, added = out[i], own_values[tree_leaves[i]]
                     for k in range(n_outputs):
                         row[k] += added[k]

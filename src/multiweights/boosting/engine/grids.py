@@ -7,6 +7,7 @@ then short, and the trees together still cut anywhere, which smooths the boundar
 import numpy as np
 
 from multiweights._core.arrays import Ints
+from multiweights._core.compact import compile_compactly
 from multiweights._core.jit import jitable
 from multiweights.boosting.engine.bins import Binning
 from multiweights.boosting.engine.state import Plan, random_below
@@ -28,6 +29,7 @@ def make_grids(binning: Binning, max_bins: int) -> Ints:
 @jitable
 def choose_features(plan: Plan, chosen: Array, grids: Array, round_: int) -> None:
     """Shuffle this round's features to the front, and shift their grids."""
+    compile_compactly()
     for j in range(len(chosen)):
         chosen[j] = j
     for j in range(plan.n_chosen):

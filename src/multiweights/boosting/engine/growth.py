@@ -3,6 +3,7 @@
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.compact import compile_compactly
 from multiweights._core.jit import jitable
 from multiweights._core.vectors import fill
 from multiweights.boosting.engine.bins import Binned
@@ -32,7 +33,7 @@ from multiweights.boosting.engine.state import (
     Sample,
     Search,
 )
-from multiweights.boosting.engine.types import Array, unsigned
+from multiweights.boosting.engine.types import Array
 from multiweights.boosting.engine.weights import add_row, stretch
 
 
@@ -68,6 +69,7 @@ def open_leaves(
     plan: Plan, width: int, sample: Sample, search: Search, splits: Array, counters: Array
 ) -> None:
     """Total the newest leaves, and open those that are heavy enough and hold two classes."""
+    compile_compactly()
     nodes, totals = search.nodes, search.totals
     for leaf in range(len(nodes)):
         nodes[leaf, OPEN] = False
@@ -97,6 +99,7 @@ def _gather(
     dense: Array, grids: Array, features: Array, drawn: Array, words: Array, table: Array
 ) -> None:
     """Pack the drawn rows' merged bins. A short group repeats its last feature."""
+    compile_compactly()
     last = len(features) - 1
     for j in range(GROUP):
         grid, own = grids[features[min(j, last)]], table[256 * j :]
@@ -128,10 +131,10 @@ def _fill_histograms(
     h1, h2, h3 = out[1, slot], out[2, slot], out[3, slot]
     for place in order:
         weight, label, word = weights[place], labels[place], words[place]
-        h0[unsigned((word & 255) * n_channels + label)] += weight
-        h1[unsigned((word >> 8 & 255) * n_channels + label)] += weight
-        h2[unsigned((word >> 16 & 255) * n_channels + label)] += weight
-        h3[unsigned((word >> 24) * n_channels + label)] += weight
+        h0[(word & 255) * n_channels + label] += weight
+        h1[(word >> 8 & 255) * n_channels + label] += weight
+        h2[(word >> 16 & 255) * n_channels + label] += weight
+        h3[(word >> 24) * n_channels + label] += weight
 
 
 @jitable
@@ -167,6 +170,7 @@ def _sparse_histograms(
     binned: Binned, width: int, sample: Sample, search: Search, feature: int, out: Array, met: Array
 ) -> None:
     """Build the histograms of the open leaves that a column's entries meet, and mark them."""
+    compile_compactly()
     n_channels = search.totals.shape[1]
     offset, reciprocal = search.grids[feature, OFFSET], search.grids[feature, RECIPROCAL]
     size = search.grids[feature, SIZE] * n_channels
@@ -252,11 +256,12 @@ def _spell_out(binned: Binned, sample: Sample, grid: Array, feature: int, order:
 @jitable
 def _partition(order: Array, words: Array, shift: int, low: int, width: int, spare: Array) -> int:
     """Put the rows that move last, in their order, and return how many stay."""
-    n_staying = unsigned(0)
+    compile_compactly()
+    n_staying = 0
     for i in range(len(order)):
         place = order[i]
-        order[n_staying] = spare[unsigned(i) - n_staying] = place
-        n_staying += unsigned(not moves(words[place] >> shift, low, width))
+        order[n_staying] = spare[i - n_staying] = place
+        n_staying += not moves(words[place] >> shift, low, width)
     moved = order[n_staying:]
     for i in range(len(moved)):
         moved[i] = spare[i]
@@ -277,6 +282,7 @@ def split_level(
     spare: Array,
 ) -> None:
     """Make the splits that were found, best first while there is room for leaves."""
+    compile_compactly()
     nodes, best, n_old = search.nodes, search.best[0], counters[N_LEAVES]
     found, nothing = room[:n_old], room[MOST_LEAVES : MOST_LEAVES + plan.n_channels]
     fill(nothing, 0.0)

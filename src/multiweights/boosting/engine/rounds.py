@@ -5,8 +5,6 @@ A small table runs whole rounds in one call. A large one calls each shared step 
 
 from multiweights._core.arrays import Indices, OutIndices, OutMatrix, OutVector, Vector
 from multiweights._core.jit import kernel
-from multiweights._core.vectors import fill
-from multiweights._core.views import as_matrix
 from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.grids import choose_features
 from multiweights.boosting.engine.growth import (
@@ -15,6 +13,7 @@ from multiweights.boosting.engine.growth import (
     split_level,
 )
 from multiweights.boosting.engine.sampling import collect, draw
+from multiweights.boosting.engine.spans import spans
 from multiweights.boosting.engine.state import (
     BEGIN,
     DEPTH,
@@ -73,7 +72,7 @@ def run_steps(
     history: OutMatrix,
     counts: Indices,
     numbers: Vector,
-    counters: OutIndices,
+    progress: OutIndices,
     dense: ByteMatrix,
     column_starts: Indices,
     entry_rows: Words,
@@ -84,7 +83,7 @@ def run_steps(
     priors: Vector,
     leaves: OutBytes,
     sums: OutMatrix,
-    factors: OutVector,
+    factors: OutMatrix,
     drawn_rows: OutWords,
     drawn_counts: OutIndices,
     uniforms: Vector,
@@ -100,71 +99,87 @@ def run_steps(
     totals: OutMatrix,
     histograms: OutCube,
     best: OutMatrix,
-    spare: OutWords,
+    spare_places: OutWords,
     rooms: OutMatrix,
     scratches: OutByteMatrix,
 ) -> None:
     """The arrays are the fields of ``Trees``, ``Plan``, ``Binned`` and so on, and scratch."""
-    c, x = counts, numbers
+    c, x = spans((counts, numbers))
     plan = Plan(c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], x[0], x[1], x[2], x[3], x[4])
-    trees = Trees(starts, splits, values, gains, history)
-    binned = Binned(dense, column_starts, entry_rows, entry_bins, zero_bins)
-    leaf_factors = as_matrix(factors, len(nodes), plan.n_channels)
-    rows = Rows(labels, weights, priors, leaves, sums, leaf_factors)
-    sample = Sample(
-        drawn_rows,
-        drawn_counts,
-        uniforms,
-        drawn_labels,
-        drawn_weights,
-        drawn_bins,
-        places,
-        drawn_leaves,
-        order,
+    trees = spans(Trees(starts, splits, values, gains, history))
+    binned = spans(Binned(dense, column_starts, entry_rows, entry_bins, zero_bins))
+    rows = spans(Rows(labels, weights, priors, leaves, sums, factors))
+    sample = spans(
+        Sample(
+            drawn_rows,
+            drawn_counts,
+            uniforms,
+            drawn_labels,
+            drawn_weights,
+            drawn_bins,
+            places,
+            drawn_leaves,
+            order,
+        )
     )
-    search = Search(grids, chosen, nodes, totals, histograms, best)
-    width, room, scratch = len(weights) // len(labels), rooms[part], scratches[part]
+    search = spans(Search(grids, chosen, nodes, totals, histograms, best))
+    counters, spare, room, scratch = spans((progress, spare_places, rooms[part], scratches[part]))
+    width = len(weights) // len(labels)
     first, last = stretch(len(sums), n_parts, part)
     for _ in range(n_repeats):
         for step in steps:
             tree = counters[TREE]
-            own = splits[starts[tree] :]
+            start = trees.starts[tree]
+            splits_made, is_growing = trees.splits[start:], counters[FIRST_NEW] < counters[N_LEAVES]
             if step == DRAW:
                 for index in range(first, last):
                     draw(plan, rows, width, sample, counters[ROUND], index)
             elif step == PLANT:
-                counters[N_DRAWN] = nodes[0, END] = collect(plan, rows, width, sample)
+                counters[N_DRAWN] = search.nodes[0, END] = collect(plan, rows, width, sample)
                 counters[N_LEAVES] = 1
-                counters[FIRST_NEW] = counters[DEPTH] = nodes[0, BEGIN] = 0
-                starts[tree + 1] = starts[tree] + 1
-                choose_features(plan, chosen, grids, counters[ROUND])
-            elif step == OPEN_LEAVES:
-                open_leaves(plan, width, sample, search, own, counters)
-            elif step == SEARCH and counters[FIRST_NEW] < counters[N_LEAVES]:
+                counters[FIRST_NEW] = counters[DEPTH] = search.nodes[0, BEGIN] = 0
+                choose_features(plan, search.chosen, search.grids, counters[ROUND])
+            elif step == OPEN_LEAVES and is_growing:
+                open_leaves(plan, width, sample, search, splits_made, counters)
+            elif step == SEARCH and is_growing:
                 search_level(
-                    plan, binned, width, sample, search, own, counters, part, n_parts, room, scratch
+                    plan,
+                    binned,
+                    width,
+                    sample,
+                    search,
+                    splits_made,
+                    counters,
+                    part,
+                    n_parts,
+                    room,
+                    scratch,
                 )
-            elif step == SPLIT:
-                made = gains[starts[tree] :]
-                split_level(plan, binned, width, sample, search, own, made, counters, room, spare)
-                starts[tree + 1] = starts[tree] + counters[N_LEAVES]
+            elif step == SPLIT and is_growing:
+                gains_made = trees.gains[start:]
+                split_level(
+                    plan,
+                    binned,
+                    width,
+                    sample,
+                    search,
+                    splits_made,
+                    gains_made,
+                    counters,
+                    room,
+                    spare,
+                )
+                trees.starts[tree + 1] = start + counters[N_LEAVES]
             elif step == ROUTE:
+                own = trees.splits[start : trees.starts[tree + 1]]
                 for index in range(first, last):
-                    n_leaves = starts[tree + 1] - starts[tree]
-                    sum_leaves(binned, rows, width, own[:n_leaves], index, scratch)
-            elif step in (VALUE, RECALL):
-                n_leaves = starts[tree + 1] - starts[tree]
-                summed = sums[0, : n_leaves * plan.n_channels]
-                for other in sums[1:]:
-                    for i in range(len(summed)):
-                        summed[i] += other[i]
-                fill(factors[: len(summed)], 0.0)
-                leaf_sums = as_matrix(summed, n_leaves, plan.n_channels)
-                close_round(plan, rows, width, leaf_sums, trees, counters, step == VALUE)
+                    sum_leaves(binned, rows, width, own, index, scratch)
+            elif VALUE <= step <= RECALL:
+                close_round(plan, rows, width, trees, counters, step == VALUE)
             elif step == REWEIGH:
                 for index in range(first, last):
-                    reweigh(rows, factors, width, index)
+                    reweigh(rows, width, index)
             elif step == CAP:
-                cap_rows(weights, width, priors, plan.cap, drawn_weights)
+                cap_rows(rows.weights, width, rows.priors, plan.cap, sample.weights)
         if counters[HALT]:
             return

@@ -5,10 +5,10 @@ counts for ``draw_weight``; the heavier ones are all taken. So histograms are un
 work goes where the weight is.
 """
 
+from multiweights._core.compact import compile_compactly
 from multiweights._core.jit import jitable
 from multiweights.boosting.engine.forest import BLOCK
 from multiweights.boosting.engine.state import Plan, Rows, Sample, random_below
-from multiweights.boosting.engine.types import unsigned
 from multiweights.boosting.engine.weights import row_weight, stretch
 
 #: In ``places``, a row that was not drawn.
@@ -24,7 +24,7 @@ def draw(plan: Plan, rows: Rows, width: int, sample: Sample, round_: int, index:
         offset = random_below(len(sample.uniforms) - BLOCK, plan.seed, round_, -1 - first)
         uniforms, weights = sample.uniforms[offset:], rows.weights[first * width :]
         for i in range(min(BLOCK, stop - first)):
-            drawn[unsigned(count)] = first + i
+            drawn[count] = first + i
             count += row_weight(weights, i, width) > uniforms[i] * plan.draw_weight
     sample.counts[index] = count
 
@@ -32,13 +32,14 @@ def draw(plan: Plan, rows: Rows, width: int, sample: Sample, round_: int, index:
 @jitable
 def collect(plan: Plan, rows: Rows, width: int, sample: Sample) -> int:
     """Put the drawn rows, their labels and their weights side by side. Return how many."""
+    compile_compactly()
     for row in range(len(sample.places)):
         sample.places[row] = ABSENT
     n_drawn = 0
     for index in range(len(sample.counts)):
         drawn = sample.rows[stretch(len(rows.labels), len(rows.sums), index)[0] :]
         for i in range(sample.counts[index]):
-            row, place = drawn[i], unsigned(n_drawn + i)
+            row, place = drawn[i], n_drawn + i
             sample.rows[place], sample.labels[place] = row, rows.labels[row]
             sample.order[place] = place
             if width == 1:

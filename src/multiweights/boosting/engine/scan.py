@@ -11,7 +11,6 @@ from multiweights._core.jit import REDUCTION, jitable
 from multiweights._core.vectors import fill
 from multiweights.boosting.engine.forest import FEATURE, LOW, WIDTH
 from multiweights.boosting.engine.state import GAIN, Plan
-from multiweights.boosting.engine.types import unsigned
 
 #: The length of scratch that ``scan`` needs, besides one set of channels.
 SCAN_ROOM = 3 * 256
@@ -30,7 +29,7 @@ def weight_of(plan: Plan, width: int, channels: Floats) -> float:
 @jitable(fastmath=REDUCTION)
 def split_score(plan: Plan, width: int, side: Floats, totals: Floats) -> float:
     """The scores of a side and of the rest, for any number of classes."""
-    score = 0.0
+    score: float = 0.0
     if width > 1:
         smoothing = 2 * plan.smoothing / plan.n_classes
         side_weights, total_weights = side[width:], totals[width:]
@@ -47,7 +46,7 @@ def split_score(plan: Plan, width: int, side: Floats, totals: Floats) -> float:
         other, other_squares = other + rest, other_squares + rest * rest
     score = (plan.n_classes * squares - weight * weight) / (weight + 2 * plan.smoothing)
     score += (plan.n_classes * other_squares - other * other) / (other + 2 * plan.smoothing)
-    return score
+    return float(score)
 
 
 @jitable
@@ -56,8 +55,8 @@ def _sweep_two(plan: Plan, bins: Floats, n: int, way: int, totals: Floats, room:
     leads, weights = room[256:], room[512:]
     lead, weight = 0.0, 0.0
     for b in range(n):
-        at = unsigned(2 * b)
-        con, pro = bins[at], bins[at + unsigned(1)]
+        at = 2 * b
+        con, pro = bins[at], bins[at + 1]
         lead, weight = lead + (pro - con), weight + (pro + con)
         leads[b], weights[b] = lead, weight
         if way == _SINGLE or (way == _PRESENT and b == 0):

@@ -19,6 +19,3 @@ OutWords = Annotated[Array, writes(np.uint32)]
 OutWordMatrix = Annotated[Array, writes(np.uint32, 2)]
 OutIndexMatrix = Annotated[Array, writes(np.int64, 2)]
 OutCube = Annotated[Array, writes(np.float64, 3)]
-
-#: An unsigned index spares Numba's test for a negative one, which keeps loops from vectorising.
-unsigned: Any = np.uint64

@@ -7,12 +7,13 @@ neither do the sums.
 import math
 
 from multiweights._core.arrays import Floats, OutVector, Vector
+from multiweights._core.compact import compile_compactly
 from multiweights._core.elementary import exp
 from multiweights._core.jit import REDUCTION, jitable, kernel
 from multiweights._core.vectors import fill, scale, total
 from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.forest import BLOCK, route
-from multiweights.boosting.engine.lanes import LANES, add_lanes
+from multiweights.boosting.engine.spans import LANES, add_lanes, in_rows
 from multiweights.boosting.engine.state import (
     DISCRETE,
     EDGE,
@@ -28,7 +29,7 @@ from multiweights.boosting.engine.state import (
     Rows,
     Trees,
 )
-from multiweights.boosting.engine.types import Array, unsigned
+from multiweights.boosting.engine.types import Array
 
 #: Successive rows add to different copies of the sums, so that none waits for the one before.
 COPIES = 4
@@ -49,11 +50,11 @@ def stretch(n_rows: int, n_stretches: int, index: int) -> tuple[int, int]:
 def add_row(channels: Floats, at: int, weights: Floats, row: int, width: int, label: int) -> None:
     """Add a row to the channels from ``at`` on."""
     if width == 1:
-        channels[unsigned(at + label)] += weights[unsigned(row)]
+        channels[at + label] += weights[row]
     else:
-        channels[unsigned(at + label)] += weights[unsigned(row * width + label)]
+        channels[at + label] += weights[row * width + label]
         for k in range(0, width, LANES):
-            add_lanes(channels, at + width + k, weights, row * width + k)
+            add_lanes(channels[at + width + k :], weights[row * width + k :])
 
 
 @jitable
@@ -70,9 +71,12 @@ def sum_leaves(
         leaves = rows.leaves[first : min(first + BLOCK, stop)]
         route(binned, splits, first, leaves, scratch)
         labels, weights = rows.labels[first:], rows.weights[first * width :]
-        for i in range(len(leaves)):
-            at = (i & (COPIES - 1)) * spread + leaves[i] * n_channels
-            add_row(sums, at, weights, i, width, labels[i])
+        if width == 1:
+            for i in range(len(leaves)):
+                sums[(i & (COPIES - 1)) * size + leaves[i] * n_channels + labels[i]] += weights[i]
+        else:
+            for i in range(len(leaves)):
+                add_row(sums, leaves[i] * n_channels, weights, i, width, labels[i])
     for c in range(spread):
         sums[c] += sums[c + size] + sums[c + 2 * size] + sums[c + 3 * size]
 
@@ -150,11 +154,17 @@ def _set_factors(sums: Array, width: int, values: Array, factors: Array) -> floa
 
 @jitable
 def close_round(
-    plan: Plan, rows: Rows, width: int, sums: Array, trees: Trees, counters: Array, is_new: bool
+    plan: Plan, rows: Rows, width: int, trees: Trees, counters: Array, is_new: bool
 ) -> None:
-    """From the leaves' ``sums``, value a new tree, and find the factors and the bound's share."""
+    """From the leaves' sums, value a new tree, and find the factors and the bound's share."""
+    compile_compactly()
     tree = counters[TREE]
     values = trees.values[trees.starts[tree] : trees.starts[tree + 1]]
+    summed = rows.sums[0, : len(values) * plan.n_channels]
+    for other in rows.sums[1:]:
+        for c in range(len(summed)):
+            summed[c] += other[c]
+    sums = in_rows(summed, len(values), plan.n_channels)
     if is_new:
         if plan.algorithm == DISCRETE:
             edge, is_perfect = _vote(plan, sums, values)
@@ -173,28 +183,28 @@ def close_round(
 
 
 @jitable
-def reweigh(rows: Rows, factors: Floats, width: int, index: int) -> None:
+def reweigh(rows: Rows, width: int, index: int) -> None:
     """Multiply a stretch of weights by their factors."""
     start, stop = stretch(len(rows.labels), len(rows.sums), index)
     labels, leaves = rows.labels[start:stop], rows.leaves[start:stop]
-    weights, n_channels = rows.weights[start * width :], rows.factors.shape[1]
+    weights, factors = rows.weights[start * width :], rows.factors
     if width == 1:
         for i in range(len(labels)):
-            factor = factors[unsigned(leaves[i] * n_channels + labels[i])]
+            factor = factors[leaves[i], labels[i]]
             weights[i] = weights[i] * factor + LIGHTEST
     else:
         for i in range(len(labels)):
-            row, own = weights[i * width :], factors[leaves[i] * n_channels :]
+            row, own = weights[i * width :], factors[leaves[i]]
             kept = row[labels[i]] * own[labels[i]] + LIGHTEST
             for k in range(width):
-                row[k] = row[k] * own[unsigned(width + k)] + LIGHTEST
+                row[k] = row[k] * own[width + k] + LIGHTEST
             row[labels[i]] = kept
 
 
 @jitable
 def row_weight(weights: Floats, row: int, width: int) -> float:
     if width == 1:
-        return float(weights[unsigned(row)])
+        return float(weights[row])
     return total(weights[row * width : (row + 1) * width])
 
 
@@ -222,7 +232,7 @@ def cap_rows(weights: Floats, width: int, priors: Floats, cap: float, masses: Fl
         masses[i] = min(factor, cap * priors[i] / masses[i])
     for i in range(len(priors)):
         for k in range(width):
-            weights[unsigned(i * width + k)] *= masses[i]
+            weights[i * width + k] *= masses[i]
 
 
 @kernel
