@@ -209,9 +209,12 @@ def generated_1e6():
     compare(problems.items(), 40)
 
 
-def generated_1e7():
-    kinds = {"set cover": True, "set packing": False}
-    compare(((name, generate(kind, 10_000, 1_000_000)) for name, kind in kinds.items()), 35)
+def generated_larger():
+    problems = {
+        "set packing": generate(False, 5_000, 300_000),
+        "set cover": generate(True, 10_000, 1_000_000),
+    }
+    compare(problems.items(), 35)
 
 
 def dense():
@@ -256,4 +259,4 @@ def memory():
         print_row(name, megabytes(size), megabytes(added), f"{1 + added / size:.2f}")
 
 
-SECTIONS = [rail, scpnr, generated_1e6, generated_1e7, dense, memory]
+SECTIONS = [rail, scpnr, generated_1e6, generated_larger, dense, memory]

@@ -32,10 +32,9 @@ class Incumbent:
 
     def offer_packing(self, y: Floats, column_loads: Floats, x: Floats) -> None:
         """``x`` is the cover that goes with it, which shows where a fine is the better repair."""
-        cover, packing = self.pair.cover, self.pair.packing
-        repaired = y.copy()
+        cover, repaired = self.pair.cover, y.copy()
         repair.shrink(self.pair, repaired, column_loads, cover.limits, x)
-        loads = packing.loads_on(cover, repaired) if cover.capped else column_loads
+        loads = repair.overloads(cover, repaired, column_loads) if cover.capped else column_loads
         lower = self.pair.lower_bound(repaired, loads)
         if self.lower < lower < math.inf:
             self.y, self.lower = repaired, lower

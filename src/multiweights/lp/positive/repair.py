@@ -58,7 +58,8 @@ def _top_up(
 ) -> None:
     columns = Lines(column_starts, column_others, column_values)
     for row in range(len(demands)):
-        best, least, band = cheapest[row], 0.0, 1.001
+        best, least = cheapest[row], 0.0
+        band = 1.001 + 0.5 * (1.0 - loads[row] / demands[row])  # The more it lacks, the wider.
         while loads[row] < demands[row] and best >= 0:
             column, value = others[best], entry(values, best)
             if costs[column] < fines[row] * value:
@@ -118,6 +119,30 @@ def _shrink_factors(
         factor = capacities[column] / loads[column]
         for at in span(starts, column):
             factors[others[at]] = min(factors[others[at]], factor)
+
+
+def overloads(cover: Side, y: Floats, loads_before: Floats) -> Floats:
+    """The columns' loads after ``shrink``. Only those that may pay a fine are summed afresh."""
+    loads = loads_before.copy()
+    _sum_overloads(*cover.lines, cover.prices, y, loads)
+    return loads
+
+
+@kernel(fastmath=("contract",))
+def _sum_overloads(
+    starts: Positions,
+    others: Positions,
+    values: Vector,
+    prices: Vector,
+    y: Vector,
+    loads: OutVector,
+) -> None:
+    for column in range(len(loads)):
+        if loads[column] > prices[column]:
+            load = 0.0
+            for at in span(starts, column):
+                load += entry(values, at) * y[others[at]]
+            loads[column] = load
 
 
 def take_slack(side: Side, other: Side, weights: Floats) -> Floats:
