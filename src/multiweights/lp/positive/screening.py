@@ -55,7 +55,9 @@ class WorkingSet:
         # Sorting 16-bit keys takes linear time.
         ranks = (32767 * (1 - pulls / (1 + np.abs(pulls)))).astype(np.uint16)
         quotas = self._first_quotas() if self._fresh else np.full(len(self._other), _QUOTA)
-        most = min(3 * (quotas.sum() + np.count_nonzero(self.members)), len(side) / 4 + 1000)
+        # Where the sides are alike in size the quotas admit all, which would take much memory.
+        share = 1 / 4 if len(side) > 2 * len(self._other) else 1 / 8
+        most = min(3 * (quotas.sum() + np.count_nonzero(self.members)), share * len(side) + 1000)
         order = candidates[np.argsort(ranks, kind="stable")[: int(most)]]
         _admit(side.lines.starts, side.lines.others, weights, order, quotas, self.members)
 
