@@ -31,6 +31,10 @@ def _refuse(labels: Labels, row: int, column: int, value: float) -> NoReturn:
     raise InputError(f"{labels.place(row, column)} is {value}, but must be finite")
 
 
+def _first_not_finite(values: NDArray[Any]) -> int:
+    return int(np.isfinite(values).argmin())
+
+
 def _slabs(matrix: NDArray[Any]) -> list[NDArray[Any]]:
     stored = matrix if matrix.flags.c_contiguous else matrix.T
     return [stored[a:b] for a, b in split(0, len(stored), stored.size // _CELLS_AT_ONCE)]
@@ -39,10 +43,13 @@ def _slabs(matrix: NDArray[Any]) -> list[NDArray[Any]]:
 def _from_array(matrix: NDArray[Any], labels: Labels) -> Payoffs:
     row_minima, column_maxima = _extremes(matrix)
     low, high = float(row_minima.min()), float(column_maxima.max())
-    if not (math.isfinite(low) and math.isfinite(high)):
-        for i, row in enumerate(matrix):
-            for j in np.flatnonzero(~np.isfinite(row)):
-                _refuse(labels, i, j, row[j])
+    if not math.isfinite(low):
+        i = _first_not_finite(row_minima)
+        j = _first_not_finite(matrix[i])
+        _refuse(labels, i, j, matrix[i, j])
+    if not math.isfinite(high):
+        j = _first_not_finite(column_maxima)
+        _refuse(labels, _first_not_finite(matrix[:, j]), j, high)
     payoffs = _as_mostly_constant(matrix, low, high) or DensePayoffs(matrix, low, high)
     payoffs.note_extremes(row_minima, column_maxima)
     return payoffs
@@ -81,8 +88,8 @@ def _from_sparse(given: Any, labels: Labels) -> Payoffs:
     if matrix.nnz > 0.3 * math.prod(matrix.shape):
         return _from_array(matrix.toarray(), labels)
     matrix.sum_duplicates()
-    if not (finite := np.isfinite(matrix.data)).all():
-        k = int(finite.argmin())
+    if not np.isfinite(matrix.data).all():
+        k = _first_not_finite(matrix.data)
         row = int(matrix.indptr.searchsorted(k, "right")) - 1
         _refuse(labels, row, matrix.indices[k], matrix.data[k])
     matrix.eliminate_zeros()

@@ -11,6 +11,7 @@ from scipy.linalg import blas
 from multiweights._core.arrays import Floats, Indices, Ints, OutMatrix, OutVector, Vector, reads
 from multiweights._core.jit import kernel
 from multiweights._core.threads import run_together, split, thread_count
+from multiweights._core.vectors import dot
 from multiweights.games.payoffs.base import Payoffs
 from multiweights.games.pivots import play_row
 
@@ -32,8 +33,10 @@ def _kernels(dtype: np.dtype[Any]) -> _Kernels:
     def play(
         matrix: stored, origin: float, x: Vector, y: Vector, gains: OutVector, costs: OutVector
     ) -> None:
+        needs_every_row = dot(y, y) > 0.0
         for i in range(len(matrix)):
-            gains[i] = play_row(matrix[i], origin, x[i], y, costs)
+            is_needed = needs_every_row or x[i] != 0.0
+            gains[i] = play_row(matrix[i], origin, x[i], y, costs) if is_needed else 0.0
 
     @kernel
     def gather(
