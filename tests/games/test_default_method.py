@@ -66,6 +66,21 @@ def test_offset_and_scale_change_nothing(scale, offset):
     assert game.gap <= 3e-8 * scale
 
 
+def test_subnormal_payoffs_get_true_bounds():
+    tiniest = np.nextafter(0, 1)
+    game = mw.solve_game(B * 1001 * tiniest)
+    assert game.lower / tiniest <= 200.2 <= game.upper / tiniest
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array])
+def test_a_large_game_with_a_saddle_point_needs_no_rounds(form):
+    payoffs = KINDS["mostly zero"](np.random.default_rng(10), 400, 500)
+    payoffs[17], payoffs[:, 450] = abs(payoffs[17]), -abs(payoffs[:, 450]) * (np.arange(400) != 17)
+    game = mw.solve_game(form(payoffs))
+    check_solved(payoffs, game)
+    assert (game.rounds, game.value) == (0, 0)
+
+
 def test_scale_does_not_change_the_choice_among_equilibria():
     rng = np.random.default_rng(3)
     for _ in range(50):

@@ -1,11 +1,12 @@
 """Measuring payoffs so that their offset and scale change nothing. Kernels call these too."""
 
+import math
 import sys
 
 from multiweights._core.jit import jitable
 
 _EPSILON = sys.float_info.epsilon
-_LARGEST = sys.float_info.max
+_SMALLEST, _LARGEST = math.ulp(0.0), sys.float_info.max
 
 
 @jitable
@@ -24,5 +25,5 @@ def rounding_allowance(origin: float, spread: float, n_terms: int, tol: float) -
 
     The last digit of a large origin is covered only as far as the tolerance has room for it.
     """
-    summing = 2.0 * _EPSILON * (n_terms + 2) * spread
+    summing = 2.0 * (n_terms + 2) * max(_EPSILON * spread, min(spread, _SMALLEST))
     return summing + min(_EPSILON * abs(origin), tol * spread / 8.0)
