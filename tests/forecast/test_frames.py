@@ -57,6 +57,16 @@ def test_times_are_found_and_sorted(respell):
     assert np.array_equal(result.forecast, mw.combine(table).forecast[::-1])
 
 
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "lazy polars"])
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Int32, pl.Float64, pl.Date])
+@pytest.mark.parametrize("order", ["unique_id", "ds"])
+def test_kinds_of_series_ids(kind, dtype, order):
+    table = panel_table(60, 4).with_columns(pl.col("unique_id").str.slice(1)).sort(order)
+    ids = table["unique_id"] if dtype == pl.Categorical else table["unique_id"].cast(int)
+    result = mw.combine(KINDS[kind][0](table.with_columns(ids.cast(dtype))))
+    assert np.array_equal(result.forecast, mw.combine(table).forecast)
+
+
 def test_pandas_results_keep_the_index():
     table = dated(series_table()).to_pandas()
     for indexed in (table.set_index("time"), table.set_axis(table.index[::-1] + 7)):

@@ -12,6 +12,7 @@ import numpy as np
 from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix, Vector
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.vectors import copy
+from multiweights._core.views import prefetch
 from multiweights.forecast.engine.blend import Blend, Row, Steps
 from multiweights.forecast.engine.values import Values, read_value
 from multiweights.forecast.settings import LARGEST_VALUE, Settings
@@ -26,6 +27,7 @@ _EXPERTS, _CHANNELS, _BLENDS, _STRIDE, _ROWS, _MEMO, _GRADIENT, _OFFSETS = range
 _NUMBERS, _LEVELS, _PRIOR, _VALUES, _AWAKE, _WEIGHTS, _LOSSES, _SPARE = range(8)
 _LANE, _LOWEST, _HIGHEST, _LOSS_LIMIT = range(4)
 _LEAST_WIDTH = 8
+_AHEAD = 8  # Events.
 
 NO_WEIGHTS, NO_POOL = np.empty((0, 0)), np.empty((1, 0))
 
@@ -102,6 +104,13 @@ def driver(steps: Steps) -> Drive:
             if kind == SWITCH:
                 work[_NUMBERS, _LANE] = number
                 continue
+            if kind == ISSUE and position + _AHEAD < n_events:
+                ahead = events[position + _AHEAD] >> 2
+                if ahead > number + _AHEAD:  # A series' rows are scattered through the table.
+                    for offset in layout[_OFFSETS:]:
+                        prefetch(flat, ahead * layout[_STRIDE] + offset)
+                    prefetch(outcomes, ahead)
+                    prefetch(records, ahead * records.shape[1])
             record, first, last = records[number], 0, n_channels
             outcome = outcomes[number] if kind == LEARN else 0.0
             if kind == LEARN and by_class:  # Only the chance of the class that came matters.

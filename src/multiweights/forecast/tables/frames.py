@@ -52,7 +52,7 @@ class Table:
             _require(~_nulls(self.keys[roles.series]), place, f"has no {roles.series!r}")
             series, distinct = factorize(self.keys[roles.series])
             numbers: dict[str, int] = {}
-            codes = [numbers.setdefault(name_of(name), len(numbers)) for name in distinct.to_list()]
+            codes = [numbers.setdefault(name_of(name), len(numbers)) for name in distinct]
             series_names = list(numbers)
             series = series if len(numbers) == len(codes) else np.array(codes)[series]
         times, cutoffs, clock = self._times(table, place)
@@ -95,10 +95,9 @@ class Table:
     def _outcomes(self, place: Place) -> Floats:
         column, settings = self.keys[self.roles.target], self.settings
         if settings.classes:
-            codes, distinct = factorize(column)
-            pairs = zip(distinct.to_list(), _nulls(distinct), strict=True)
-            numbers = [np.nan if null else settings.class_number(label) for label, null in pairs]
-            outcomes = np.array(numbers, np.float64)[codes]
+            codes, distinct = factorize(column.drop_nulls())
+            outcomes = np.full(len(column), np.nan)
+            outcomes[~_nulls(column)] = np.array([*map(settings.class_number, distinct)])[codes]
         else:
             outcomes = _numbers(column)
         usable = settings.accepts_outcome(outcomes) | np.isnan(outcomes)
@@ -289,24 +288,34 @@ def _parsed_times(text: Column) -> Column:
     return nw.from_native(parse_times(text), series_only=True)
 
 
-def factorize(column: Column) -> tuple[Ints, Column]:
-    """Number the distinct values in order of appearance. Runs of one value are the quick case."""
+def factorize(column: Column) -> tuple[Ints, list[Any]]:
+    """Number the values of a column without gaps, in order of appearance."""
     if len(column) == 0:
-        return np.empty(0, np.int64), column
-    if column.dtype in (nw.Categorical, nw.Enum, nw.Object):
-        column = column.cast(nw.String)
-    differs = (column[1:] != column[:-1]).fill_null(True).to_numpy()
-    starts = np.append(0, np.flatnonzero(differs) + 1)
-    heads = column[starts] if len(starts) < len(column) else column
-    distinct = heads.unique(maintain_order=True)
-    codes = np.arange(len(distinct))
-    if len(distinct) < len(heads):
-        known, nulls = distinct.drop_nulls(), _nulls(distinct)
-        replaced = heads.replace_strict(
-            known.to_list(), codes[~nulls].tolist(), return_dtype=nw.Float64
-        )
-        codes = np.nan_to_num(_numbers(replaced), nan=int(np.argmax(nulls))).astype(np.int64)
+        return np.empty(0, np.int64), []
+    # Runs of one value, as in a table sorted by series, need looking up only once.
+    sample = column.head(100)
+    if sample.n_unique() > len(sample) // 2 or column.dtype in (nw.Categorical, nw.Object):
+        return _number(column)
+    starts = np.append(0, np.flatnonzero((column[1:] != column[:-1]).to_numpy()) + 1)
+    codes, distinct = _number(column[starts])
     return np.repeat(codes, np.diff(starts, append=len(column))), distinct
+
+
+def _number(column: Column) -> tuple[Ints, list[Any]]:
+    """Each library's own hashing is several times faster than anything common to them."""
+    if column.implementation.is_pandas_like():
+        codes, distinct = column.to_native().factorize()
+    elif column.dtype not in (nw.String, nw.Categorical, nw.Enum):
+        distinct = column.unique(maintain_order=True).to_list()
+        codes = column.replace_strict(distinct, [*range(len(distinct))], return_dtype=nw.Int64)
+    elif column.implementation.is_polars():
+        text = column.cast(nw.String)
+        distinct = text.unique(maintain_order=True).to_list()
+        codes = text.cast(nw.Enum(distinct)).to_native().to_physical()
+    else:
+        encoded = column.cast(nw.String).to_native().combine_chunks().dictionary_encode()
+        codes, distinct = encoded.indices, encoded.dictionary.to_pylist()
+    return np.asarray(codes).astype(np.int64, copy=False), list(distinct)
 
 
 def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Place:
