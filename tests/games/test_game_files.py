@@ -166,6 +166,14 @@ def test_the_command_chooses_an_array_and_reads_standard_input(cli, tmp_path, mo
     assert "Value:  0.2\n" in cli("game", "-", "--format", "nfg").out
 
 
+def test_labels_that_look_like_payoffs_are_settled_by_the_option(cli, tmp_path):
+    path = saved(tmp_path, "0,1,2,3,4\n1,2,3,4,5\n5,4,3,2,1\n", "a.csv")
+    assert "--payoff-labels" in cli("game", path).error
+    for sides, n_rows in (("columns", 2), ("none", 3)):
+        answer = cli("game", path, "--payoff-labels", sides, "--json").json
+        assert len(answer["row_strategy"]) == n_rows
+
+
 def test_the_command_summarises_writes_and_plots(cli, tmp_path):
     source, table, plot = (
         ROOT / "examples/penalty_kicks.csv",

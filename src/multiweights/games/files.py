@@ -9,7 +9,7 @@ from multiweights.io.atomic import FilePath
 from multiweights.io.game_arrays import read_game_npz, read_npy
 from multiweights.io.game_file import GameFile
 from multiweights.io.nfg import read_nfg
-from multiweights.io.table_format import TableFormat
+from multiweights.io.table_format import PayoffLabels, TableFormat
 
 Format = Literal["table", "nfg", "npy", "npz"]
 
@@ -19,6 +19,7 @@ def read_game(
     *,
     format: Format | None = None,
     array: str | None = None,
+    payoff_labels: PayoffLabels | None = None,
     table_format: TableFormat | None = None,
 ) -> GameFile:
     """Read the payoffs and labels of a game, in the form that ``solve_game`` takes.
@@ -32,6 +33,8 @@ def read_game(
         By default the name's ending tells.
     array
         The array to take from an ``.npz`` file; by default ``A``, or the only matrix.
+    payoff_labels
+        Which sides of a table have labels, if they look like payoffs.
     table_format
         What settles an ambiguous table.
 
@@ -62,5 +65,5 @@ def read_game(
 
     from multiweights.io.tables import read_matrix
 
-    values, *labels = read_matrix(source, table_format)
+    values, *labels = read_matrix(source, table_format, payoff_labels)
     return GameFile(values, *(None if names is None else tuple(names) for names in labels))

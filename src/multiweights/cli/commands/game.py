@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from multiweights._core.extras import require_extra
 from multiweights.cli.console import progress, say, say_json
 from multiweights.cli.options import Json, Reading, Source, TimeLimit, check_outputs
+from multiweights.io.table_format import PayoffLabels
 
 Solving = Parameter(group="Solving")
 Output = Parameter(group="Output")
@@ -19,6 +20,7 @@ def command(
     *,
     format: Literal["table", "nfg", "npy", "npz"] | None = None,
     array: str | None = None,
+    payoff_labels: PayoffLabels | None = None,
     tol: Annotated[float | None, Solving] = None,
     method: Annotated[Literal["auto", "hedge", "linear", "optimistic"], Solving] = "auto",
     max_entropy: Annotated[bool, Solving] = False,
@@ -39,6 +41,8 @@ def command(
         The kind of file, if its name does not tell.
     array
         The array to take from an .npz file; by default A, or the only matrix.
+    payoff_labels
+        Which sides of a table have labels, if they look like payoffs.
     tol
         The gap to reach, as a share of the range of the payoffs; 1e-8 for the default method.
     method
@@ -58,9 +62,12 @@ def command(
     check_outputs([payoffs], [output, plot])
     if plot is not None:
         require_extra("plot")
+    file = read_game(
+        payoffs, format=format, array=array, payoff_labels=payoff_labels, table_format=reading
+    )
     with progress("Solving") as show:
         game = solve_game(
-            read_game(payoffs, format=format, array=array, table_format=reading),
+            file,
             tol=tol,
             method=method,
             max_entropy=max_entropy,
