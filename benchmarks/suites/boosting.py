@@ -82,7 +82,7 @@ def against_adaboost():
     """The same call with the import changed, and with the peer's own algorithm."""
     warm_up()
     for depth in (1, 3):
-        shared = {"estimator": DecisionTreeClassifier(max_depth=depth), "n_estimators": 200}
+        shared = {"estimator": DecisionTreeClassifier(max_depth=depth), "n_estimators": 100}
         titles = "scikit-learn", "Error", "multiweights", "Error", "discrete", "Error"
         print_header(f"Depth {depth}", *titles)
         results = []

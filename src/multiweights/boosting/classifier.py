@@ -20,17 +20,17 @@ from multiweights.boosting.engine.types import Array
 from multiweights.boosting.ensembles import Ensemble, TreeEnsemble
 from multiweights.boosting.features import learn_schema
 from multiweights.boosting.labels import known_codes, read_targets
-from multiweights.boosting.model import Model, load_model, save_model
+from multiweights.boosting.model import Model, model_contents, rebuild_model
 from multiweights.boosting.runs import Problem
 from multiweights.boosting.settings import settle
 from multiweights.boosting.training import train
-from multiweights.io.atomic import FilePath
+from multiweights.io.saved import Contents, Saveable, Saved
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """AdaBoost on histogram trees, for tables with missing values, text or sparse columns.
 
     After each round the training error, weighted as the rows are, is at most ``error_bounds_``.
@@ -116,6 +116,8 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Schapire and Singer (1999), Improved boosting algorithms using confidence-rated predictions.
     """
 
+    _kind = "boost"
+
     def __init__(
         self,
         estimator: Any = None,
@@ -180,7 +182,7 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             schema, features = earlier.schema, earlier.schema.encode(X)
         targets = read_targets(y, features.shape[0], sample_weight, self.class_weight)
-        shape = len(targets.rows), schema.n_features, len(targets.classes)
+        shape = len(targets.rows), features, len(targets.classes)
         recipe, schedule, estimator = settle(self.get_params(deep=False), *shape)
         problem = Problem(features, schema.n_categories, recipe, estimator)
         if earlier is not None:
@@ -314,8 +316,7 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Plot the distribution of the margins."""
         return plots.margin_figure(self.margins(X, y))
 
-    def save(self, path: FilePath) -> None:
-        """Write the model atomically, to a versioned file that holds no code."""
+    def _contents(self) -> Contents:
         check_is_fitted(self)
         params = self.get_params(deep=False)
         if (tree := params.pop("estimator")) is not None:
@@ -325,12 +326,11 @@ class BoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.categorical_features, str | None):
             params["categorical_features"] = list(params["categorical_features"])
         params["random_state"] = self._model.seed
-        save_model(path, self._model, params)
+        return model_contents(self._model, params)
 
     @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Read a saved model, which predicts exactly as it did. A damaged file is refused."""
-        model, params = load_model(path, cls().get_params())
+    def _rebuild(cls, file: Saved) -> Self:
+        model, params = rebuild_model(file, cls().get_params())
         return cls(**params)._adopt(model)
 
 

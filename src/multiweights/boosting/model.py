@@ -19,9 +19,6 @@ from multiweights.boosting.labels import MOST_CLASSES
 from multiweights.boosting.runs import Grown
 from multiweights.boosting.training import STOP_REASONS, Trained
 from multiweights.io import saved
-from multiweights.io.atomic import FilePath
-
-_KIND, _VERSION = "boost", 1
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Model:
     trained: Trained
 
 
-def save_model(path: FilePath, model: Model, params: dict[str, Any]) -> None:
+def model_contents(model: Model, params: dict[str, Any]) -> saved.Contents:
     trained, ensemble = model.trained, model.trained.grown.ensemble
     if not isinstance(ensemble, TreeEnsemble):
         raise InputError("only the built-in trees can be saved; another estimator needs a pickle")
@@ -64,41 +61,40 @@ def save_model(path: FilePath, model: Model, params: dict[str, Any]) -> None:
         "error_bounds": trained.grown.error_bounds,
         "held_rows": trained.held_rows,
     }
-    saved.save(path, _KIND, _VERSION, settings, arrays)
+    return settings, arrays
 
 
-def load_model(path: FilePath, known_params: Any) -> tuple[Model, dict[str, Any]]:
+def rebuild_model(file: saved.Saved, known_params: Any) -> tuple[Model, dict[str, Any]]:
     """Read a model and its parameters. Kernels check no index, so every one is checked here."""
-    with saved.loading(path, _KIND, _VERSION) as file:
-        settings = file.settings
-        classes, binning = _classes(settings), _binning(file)
-        schema = _schema(settings, binning)
-        base = file.array("base", np.float64, len(classes) if len(classes) > 2 else 1)
-        forest = _forest(file, len(base), binning)
-        _require(bool((np.abs(base) <= 1e3).all()), "its starting scores are out of range")
-        grown = Grown(
-            TreeEnsemble(base, binning, forest),
-            file.array("round_edges", np.float64, len(forest)),
-            file.array("error_bounds", np.float64, len(forest)),
-        )
-        cap, (loss, error) = settings["weight_cap"], settings["validation"]
-        trained = Trained(
-            grown,
-            as_number(settings["scale"], "scale", at_least=LEAST_SCALE, at_most=MOST_SCALE),
-            None if cap is None else as_number(cap, "weight_cap", above=1),
-            as_choice(settings["stop_reason"], "stop_reason", STOP_REASONS),
-            file.array("held_rows", np.int64, None),
-            None if loss is None else as_number(loss, "the held-out loss"),
-            None if error is None else as_number(error, "the held-out error"),
-        )
-        target = None if settings["target"] is None else str(settings["target"])
-        algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)
-        seed = as_count(settings["seed"], "seed", at_least=0)
-        params = dict(settings["params"])
-        _require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
-        if isinstance(params.get("class_weight"), list):
-            params["class_weight"] = dict(params["class_weight"])
-        return Model(schema, classes, target, algorithm, seed, trained), params
+    settings = file.settings
+    classes, binning = _classes(settings), _binning(file)
+    schema = _schema(settings, binning)
+    base = file.array("base", np.float64, len(classes) if len(classes) > 2 else 1)
+    forest = _forest(file, len(base), binning)
+    _require(bool((np.abs(base) <= 1e3).all()), "its starting scores are out of range")
+    grown = Grown(
+        TreeEnsemble(base, binning, forest),
+        file.array("round_edges", np.float64, len(forest)),
+        file.array("error_bounds", np.float64, len(forest)),
+    )
+    cap, (loss, error) = settings["weight_cap"], settings["validation"]
+    trained = Trained(
+        grown,
+        as_number(settings["scale"], "scale", at_least=LEAST_SCALE, at_most=MOST_SCALE),
+        None if cap is None else as_number(cap, "weight_cap", above=1),
+        as_choice(settings["stop_reason"], "stop_reason", STOP_REASONS),
+        file.array("held_rows", np.int64, None),
+        None if loss is None else as_number(loss, "the held-out loss"),
+        None if error is None else as_number(error, "the held-out error"),
+    )
+    target = None if settings["target"] is None else str(settings["target"])
+    algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)
+    seed = as_count(settings["seed"], "seed", at_least=0)
+    params = dict(settings["params"])
+    _require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
+    if isinstance(params.get("class_weight"), list):
+        params["class_weight"] = dict(params["class_weight"])
+    return Model(schema, classes, target, algorithm, seed, trained), params
 
 
 def _require(holds: bool, problem: str) -> None:

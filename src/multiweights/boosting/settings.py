@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from multiweights._core.errors import InputError
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_choice, as_count, as_number
-from multiweights.boosting.engine.bins import MOST_BINS
+from multiweights.boosting.engine.bins import MOST_BINS, Features
 from multiweights.boosting.engine.booster import ALGORITHMS, Recipe
 from multiweights.boosting.labels import TINY
 from multiweights.boosting.training import LARGE, Schedule
@@ -21,12 +21,12 @@ MOST_DEPTH = 32
 
 
 def settle(
-    params: dict[str, Any], n_rows: int, n_features: int, n_classes: int
+    params: dict[str, Any], n_rows: int, features: Features, n_classes: int
 ) -> tuple[Recipe, Schedule, Any]:
     """Return how to grow trees, for how long, and the estimator that replaces them, if any."""
     estimator, depth = _weak_learner(params["estimator"], params["max_depth"])
     algorithm = _algorithm(params["algorithm"], estimator, n_classes)
-    usual = _usual_recipe(algorithm, depth, n_rows, n_features, n_classes)
+    usual = _usual_recipe(algorithm, depth, n_rows, features, n_classes)
     cap = params["weight_cap"]
     chooses_cap = isinstance(cap, str) and bool(as_choice(cap, "weight_cap", ["auto"]))
 
@@ -64,10 +64,11 @@ def settle(
 
 
 def _usual_recipe(
-    algorithm: str, depth: int | None, n_rows: int, n_features: int, n_classes: int
+    algorithm: str, depth: int | None, n_rows: int, features: Features, n_classes: int
 ) -> Recipe:
     """Discrete boosting is not smoothed. The others are, and more so on small tables."""
-    is_binary = n_classes <= 2
+    is_binary, n_features = n_classes <= 2, features.shape[1]
+    row_size = features.size / features.shape[0]
     depth = depth or (3 if algorithm == "discrete" else 7 if is_binary else 8)
     # The more rows there are, the smaller the share that finds the same splits.
     share = min(1.0, (1 + min(depth, 8)) * (500 / n_rows) ** 0.5)
@@ -80,10 +81,12 @@ def _usual_recipe(
     if n_rows < TINY:
         return replace(plain, learning_rate=rate, smoothing=1.0)
     feature_share = min(1.0, max(0.5 if is_binary else 0.3, 3 / n_features))
+    # Very wide tables repeat themselves. A sparse table's width is its entries per row.
+    feature_share = min(feature_share, 8 / max(1.0, row_size) ** 0.5)
     return replace(
         plain,
         learning_rate=rate,
-        max_features=feature_share if depth > 2 and n_rows < LARGE else 1.0,
+        max_features=feature_share if n_rows < LARGE else 1.0,
         max_bins=min(MOST_BINS, max(8, round(n_rows**0.5 / (4 if is_binary else 8)))),
         subsample=min(0.5, share),
         smoothing=2.0 if is_binary else 1.0,

@@ -27,8 +27,6 @@ LARGE = 100_000
 #: The caps that ``weight_cap="auto"`` tries.
 CAPS = (None, 4.0, 2.0, 1.5, 1.25)
 _N_FOLDS = 5
-#: A smaller relative fall in the held-out loss is no reason to go on.
-_PROGRESS = 0.005
 #: A round with more additions than this is worth sharing among threads.
 _CELLS_FOR_THREADS = 2_000_000
 _NO_ROWS = np.empty(0, np.int64)
@@ -172,7 +170,8 @@ class _Training:
         """Boost until the held-out loss has long stopped falling, and return its best point."""
         held = self.targets.take(np.concatenate([np.flatnonzero(fold) for fold in self.folds]))
         best, scale, n_done = _Checkpoint(0, 1.0, math.inf, 1.0), 1.0, 0
-        mark = best
+        # A fall in the loss that is small beside its noise is no reason to go on.
+        mark, progress = best, max(0.003, 0.6 / math.sqrt(len(self.targets.rows)))
         for n_rounds in _checkpoints(self.schedule, n_earlier):
             self._advance(runs, n_done, n_rounds)
             scores: Floats = np.concatenate([run.held_scores for run in runs])
@@ -181,7 +180,7 @@ class _Training:
             if loss < best.loss:
                 error = np.average(winners(scores) != held.labels, weights=held.weights)
                 best = _Checkpoint(n_rounds, scale, loss, float(error))
-            if loss < mark.loss * (1 - _PROGRESS):
+            if loss < mark.loss * (1 - progress):
                 mark = best
             if n_rounds >= 1.2 * mark.n_rounds + 20 or all(run.halt for run in runs):
                 break
