@@ -71,7 +71,8 @@ def _usual_recipe(
     row_size = features.size / features.shape[0]
     depth = depth or (3 if algorithm == "discrete" else 7 if is_binary else 8)
     # The more rows there are, the smaller the share that finds the same splits.
-    share = min(1.0, (1 + min(depth, 8)) * (500 / n_rows) ** 0.5)
+    n_drawn = max(2000, min(2 * depth - 1, depth + 1, 9) * (500 * n_rows) ** 0.5)
+    share = min(1.0, n_drawn / n_rows)
     plain = Recipe(algorithm, 1.0, depth, 1.0, MOST_BINS, share, 0.0, 0.0, None, 0)
     if algorithm == "discrete":
         return plain
