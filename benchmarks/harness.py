@@ -1,10 +1,13 @@
 """Timing, memory and printing for all suites."""
 
+import ctypes
+import gc
 import os
 import platform
 import statistics
 import subprocess
 import sys
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
@@ -24,14 +27,28 @@ def timed(work, repeats=5, budget=2.0):
     return min(times), result
 
 
+def _resident(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+@contextmanager
+def peak_memory():
+    """Yield a list that ends up holding the most bytes that the block added. Linux only."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Or freed memory would be reused unseen.
+    Path("/proc/self/clear_refs").write_text("5")
+    before, peak = _resident("VmRSS"), []
+    yield peak
+    peak.append(_resident("VmHWM") - before)
+
+
 _MEMORY_PROBE = """
-def _kilobytes(field):
-    return int(next(l for l in open("/proc/self/status") if l.startswith(field)).split()[1])
+from benchmarks.harness import peak_memory
 {setup}
-open("/proc/self/clear_refs", "w").write("5")
-_before = _kilobytes("VmRSS")
-{work}
-print(1024 * (_kilobytes("VmHWM") - _before))
+with peak_memory() as _peak:
+    exec({work!r})
+print(_peak[0])
 """
 
 

@@ -1,9 +1,6 @@
 """``combine`` and ``Combiner`` against river's ``EWARegressor``, and accuracy against opera."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,9 +10,9 @@ import polars as pl
 from river import base, ensemble
 
 import multiweights as mw
+from benchmarks.features import command
 from benchmarks.harness import (
     DATA,
-    ROOT,
     duration,
     extra_memory,
     geometric_mean,
@@ -172,32 +169,14 @@ def memory():
         print_row(name, megabytes(size), f"{megabytes(extra)} ({extra / size:.1f} tables)")
 
 
-def command():
-    def seconds(path, **environment):
-        arguments = [sys.executable, "-m", "multiweights", "combine", path]
-        return timed(
-            lambda: subprocess.run(
-                arguments, check=True, capture_output=True, env=os.environ | environment
-            ),
-            budget=4,
-        )[0]
-
-    example = ROOT / "examples" / "sea_temperature.csv"
-    print_header("multiweights combine", "time")
+def large_file():
     with tempfile.TemporaryDirectory() as folder:
-        print_row("the example, first run", duration(seconds(example, NUMBA_CACHE_DIR=folder)))
-        print_row(
-            "the example, later runs", duration(start := seconds(example, NUMBA_CACHE_DIR=folder))
-        )
         make_table(1_100_000, 10).write_csv(path := Path(folder) / "large.csv", float_precision=4)
-        large = seconds(path, NUMBA_CACHE_DIR=folder) - start
+        whole = timed(command("combine", str(path)), budget=5)[0]
         read, table = timed(lambda: pl.read_csv(path))
-        print_row(f"a {megabytes(path.stat().st_size)} file, beyond start-up", duration(large))
-        print_row("polars' read of that file", duration(read))
-        print_row(
-            "combine and its summary on that table",
-            duration(timed(lambda: mw.combine(table).summary)[0]),
-        )
+        call = timed(lambda: mw.combine(table).summary, budget=5)[0]
+        print_header("file", "polars' read", "combine and its summary", "the command, once started")
+        print_row(megabytes(path.stat().st_size), *map(duration, (read, call, whole)))
 
 
 def accuracy():
@@ -231,4 +210,4 @@ def accuracy():
                 print_row(name, every, *(f"{ours / other:.4g}" for other in others))
 
 
-SECTIONS = [one_series, panels, live, state, memory, command, accuracy]
+SECTIONS = [one_series, panels, live, state, memory, large_file, accuracy]

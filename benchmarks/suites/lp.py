@@ -209,12 +209,12 @@ def generated_1e6():
     compare(problems.items(), 40)
 
 
-def generated_larger():
-    problems = {
-        "set packing": generate(False, 5_000, 300_000),
-        "set cover": generate(True, 10_000, 1_000_000),
-    }
-    compare(problems.items(), 35)
+def generated_3e6():
+    compare([("set packing", generate(False, 5_000, 300_000))], 35)
+
+
+def generated_1e7():
+    compare([("set cover", generate(True, 10_000, 1_000_000))], 15)
 
 
 def dense():
@@ -259,4 +259,4 @@ def memory():
         print_row(name, megabytes(size), megabytes(added), f"{1 + added / size:.2f}")
 
 
-SECTIONS = [rail, scpnr, generated_1e6, generated_larger, dense, memory]
+SECTIONS = [rail, scpnr, generated_1e6, generated_3e6, generated_1e7, dense, memory]

@@ -17,7 +17,7 @@ def path(tmp_path):
     return tmp_path / "table.csv"
 
 
-def test_the_example_beats_each_of_its_models(cli):
+def test_the_example_keeps_pace_with_its_best_model(cli):
     scores = cli("combine", ROOT / "examples" / "sea_temperature.csv", "--json").json["scores"]
     assert all(score["ratio"] < 1.05 for score in scores if score["kind"] in ("expert", "baseline"))
 

@@ -1,6 +1,7 @@
 """Pictures of a combination."""
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,12 +32,12 @@ _MOST_BARS = 10
 _WIDEST = 4.0
 
 
-def _time_axis(axes: "Axes", timeline: Timeline) -> None:
+def _time_axis(axes: "Axes", timeline: Timeline, most_ticks: int = 12) -> None:
     axes.margins(x=0)
     if timeline.times.dtype.kind == "M":
-        from matplotlib.dates import ConciseDateFormatter
-
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+        dates: Any = import_module("matplotlib.dates")
+        locator = dates.AutoDateLocator(minticks=2, maxticks=most_ticks)
+        axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     else:
         axes.set_xlabel("time")
 
@@ -109,7 +110,7 @@ def _loss(summary: Summary, timeline: Timeline, by_series: BySeries) -> "Figure"
     total.plot(timeline.times, timeline.loss, color=_BLEND, linewidth=2.2, zorder=3)
     excess.axhline(0, color=_BLEND, linewidth=2.2, label="blend")
     behind = -timeline.regrets[:, [column for _, column, _, _ in curves]]
-    reach = _WIDEST * np.median(np.abs(behind).max(axis=0))
+    reach = max(_WIDEST * np.median(np.abs(behind).max(axis=0)), timeline.loss[-1])
     for (name, _, colour, style), curve in zip(curves, behind.T, strict=True):
         curve = np.where(np.abs(curve) <= reach, curve, np.nan)
         name += " (leaves the chart)" * bool(np.isnan(curve).any())
@@ -117,11 +118,10 @@ def _loss(summary: Summary, timeline: Timeline, by_series: BySeries) -> "Figure"
         excess.plot(timeline.times, curve, style, color=colour, linewidth=1.2, label=name)
     for axes, title in (
         (total, "Cumulative loss"),
-        (excess, "Less the blend's (above 0 is worse)"),
+        (excess, "Excess over the blend's"),
     ):
         axes.set_title(title)
-        axes.tick_params(axis="x", labelsize=8)
-        _time_axis(axes, timeline)
+        _time_axis(axes, timeline, most_ticks=6)
     _legend(excess)
     return figure
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from multiweights._core.arrays import Floats, Ints
-from multiweights._core.validation import as_number
-from multiweights.learners.exponential import WORK, check_rate
+from multiweights.learners.exponential import WORK
 from multiweights.learners.rule import Round, State
+from multiweights.learners.rules.fixed_share import FixedShare
 from multiweights.learners.sharing import (
     ROUNDS,
     SHARING_ROWS,
-    Sharing,
     share_towards,
     start_sharing,
 )
@@ -21,7 +20,7 @@ PAST = SHARING_ROWS  # The sum of the prior and of all posteriors so far.
 
 
 @dataclass(frozen=True)
-class MixPastPosteriors(Sharing):
+class MixPastPosteriors(FixedShare):
     """After each Hedge update, give back a ``share`` to the mean of all earlier posteriors.
 
     An expert that led once is found again faster than under fixed share: among many experts, a
@@ -40,12 +39,6 @@ class MixPastPosteriors(Sharing):
     """
 
     name = "mix-past-posteriors"
-    learning_rate: float
-    share: float = 0.01
-
-    def __post_init__(self) -> None:
-        check_rate(self.learning_rate)
-        as_number(self.share, "share", at_least=0, at_most=1)
 
     def start(self, prior: Floats) -> State:
         return start_sharing(prior, self.learning_rate, self.share, prior)
