@@ -81,7 +81,7 @@ def ratio(times):
 
 
 def megabytes(size):
-    return f"{size / 1e6:,.0f} MB"
+    return f"{max(0, size) / 1e6:,.0f} MB"
 
 
 def describe_machine():

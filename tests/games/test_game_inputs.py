@@ -202,3 +202,10 @@ def test_threads_and_a_forked_child_get_the_same_answers():
         assert list(threads.map(solve_seeded, range(2))) == expected
     with multiprocessing.get_context("fork").Pool(1) as child:
         assert child.map_async(solve_seeded, range(2)).get(60) == expected
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (42, 32), (90, 70)])
+@pytest.mark.parametrize("method", ["auto", "hedge", "optimistic"])
+def test_a_constant_operator_is_solved_at_once(shape, method):
+    game = mw.solve_game(aslinearoperator(np.full(shape, 0.1)), method=method)
+    assert (game.status, game.lower, game.upper, game.rounds) == ("optimal", 0.1, 0.1, 0)

@@ -26,8 +26,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 #: Lets sums vectorise and keeps NaN checks. Never for a compensated sum, which it would undo.
 REDUCTION = ("reassoc", "contract", "nsz")
-#: Lets minima and maxima vectorise too. Only for data that hold no NaN.
-NAN_FREE = (*REDUCTION, "nnan")
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _log = logging.getLogger("multiweights.compile")

@@ -4,7 +4,8 @@ import math
 
 from multiweights._core.arrays import Floats
 from multiweights._core.elementary import exp
-from multiweights._core.jit import NAN_FREE, REDUCTION, jitable
+from multiweights._core.extremes import greater, lesser
+from multiweights._core.jit import REDUCTION, jitable
 
 
 @jitable(fastmath=REDUCTION)
@@ -23,21 +24,21 @@ def dot(x: Floats, y: Floats) -> float:
     return result
 
 
-@jitable(fastmath=NAN_FREE)
+@jitable
 def smallest(x: Floats) -> float:
     """The minimum of values that are not NaN."""
     result = math.inf
     for i in range(len(x)):
-        result = x[i] if x[i] < result else result
+        result = lesser(result, x[i])
     return result
 
 
-@jitable(fastmath=NAN_FREE)
+@jitable
 def largest(x: Floats) -> float:
     """The maximum of values that are not NaN."""
     result = -math.inf
     for i in range(len(x)):
-        result = x[i] if x[i] > result else result
+        result = greater(result, x[i])
     return result
 
 

@@ -106,7 +106,8 @@ class Record:
 
     @property
     def is_solved(self) -> bool:
-        return self._column.bound - self._row.bound <= self.tol * self.payoffs.spread
+        spread = self.payoffs.spread  # In a constant game, whatever gap remains is rounding.
+        return not spread or self._column.bound - self._row.bound <= self.tol * spread
 
     @property
     def best(self) -> Profile:

@@ -87,5 +87,5 @@ class SelfPlay:
             self._tries += 1
             shrink, grow = 1.0 - (self._tries + 1) ** -0.3, 1.0 + 2.0 * self._tries**-0.5
             self._step = max(_SAFE_STEP, min(shrink * limit, grow * step, _LARGEST_STEP))
-            if step <= max(limit, _SAFE_STEP):
+            if step <= _SAFE_STEP or step <= limit:
                 return Profile(x, y, payoffs.gains(y), costs), step

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Literal, NoReturn
 
@@ -17,6 +17,7 @@ from multiweights.io.lp_model import LinearProgram
 Layout = Literal["scp", "rail", "mknap"]
 
 _Narrow = NDArray[np.int32]
+_GAP, _PIECE = re.compile(r"\s(?=\S)"), 1 << 20
 _WORD = re.compile(r"\S+", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 # Rows that no column names take no room in a rail file, but do in memory.
@@ -166,12 +167,21 @@ def _as_numbers(text: str, name: str) -> Floats:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", DeprecationWarning)  # NumPy before 2.3 only warns.
-            values = np.fromstring(text, sep=" ")
+            values = np.concatenate([np.fromstring(piece, sep=" ") for piece in _pieces(text)])
     except (ValueError, DeprecationWarning):
         _refuse_words(text, name)
     if not np.isfinite(values).all():
         _refuse_words(text, name)
     return values
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut before words, so that Ctrl-C need not wait for the whole file to be parsed."""
+    start = len(text) - len(text.lstrip())
+    while gap := _GAP.search(text, start + _PIECE):
+        yield text[start : gap.end()]
+        start = gap.end()
+    yield text[start:]
 
 
 def _refuse_words(text: str, name: str) -> NoReturn:

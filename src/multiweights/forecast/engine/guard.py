@@ -8,7 +8,8 @@ forecast was right, that error grows at once, so the same surprise is not clippe
 import math
 
 from multiweights._core.arrays import Floats
-from multiweights._core.jit import NAN_FREE, jitable
+from multiweights._core.extremes import greater, lesser
+from multiweights._core.jit import REDUCTION, jitable
 
 LARGEST_ERROR, MEAN_SPREAD, LAST_OUTCOME, N_OUTCOMES, GUARD_SIZE = range(5)
 
@@ -58,18 +59,17 @@ def _median(guard: Floats, values: Floats, present: Floats, work: Floats) -> tup
     return (lower if abs(lower - last) <= abs(upper - last) else upper), count
 
 
-@jitable(fastmath=NAN_FREE)
+@jitable
 def _spread(values: Floats, present: Floats) -> float:
     low, high = math.inf, -math.inf
     for i in range(len(values)):
-        from_above = values[i] if present[i] > 0.0 else math.inf
-        from_below = values[i] if present[i] > 0.0 else -math.inf
-        low = from_above if from_above < low else low
-        high = from_below if from_below > high else high
+        value = values[i]
+        low = lesser(low, value if present[i] > 0.0 else math.inf)
+        high = greater(high, value if present[i] > 0.0 else -math.inf)
     return high - low
 
 
-@jitable(fastmath=NAN_FREE)
+@jitable(fastmath=REDUCTION)
 def _median_may_leave(values: Floats, present: Floats, low: float, high: float) -> bool:
     """Whether half of the forecasts are below ``low``, or half are above ``high``."""
     below, above, count = 0.0, 0.0, 0.0

@@ -35,7 +35,7 @@ class OperatorPayoffs(Payoffs):
                 seen += [costs, gains]
         low, high = min(float(v.min()) for v in seen), max(float(v.max()) for v in seen)
         self.origin, self.spread = origin_and_spread(low, high)
-        if not self.spread or min(m, n) <= _FEW_LINES:
+        if self.spread <= 1e-12 * abs(high) or min(m, n) <= _FEW_LINES:
             self.find_extremes()
         if abs(seen[0].mean() - seen[1].mean()) > 1e-4 * max(-low, high):
             raise InputError("the operator's rmatvec is not the transpose of its matvec")
