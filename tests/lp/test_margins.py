@@ -82,6 +82,21 @@ def test_one_coordinate_and_early_stops():
     assert mw.margin_feasibility(A, 0.01, callback=lambda p: p.rounds == 5).rounds == 5
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("cap", [0.3, 1 / 32, None])
+@pytest.mark.parametrize("level", [0.1, -0.7, 0, 1e9 / 7])
+def test_constant_and_nearly_constant_matrices(level, cap, form):
+    flat = mw.max_margin(form(np.full((32, 42), level)), cap=cap)
+    assert flat.status == mw.Status.OPTIMAL
+    assert (flat.lower, flat.upper) == pytest.approx((level, level), rel=1e-15, abs=0)
+    ripple = np.random.default_rng(0).random((32, 42))
+    found = mw.max_margin(form(level * (1 + 1e-11 * ripple)), cap=cap)
+    assert found.status == mw.Status.OPTIMAL
+    expected = level + 1e-11 * best_margin(level * ripple, cap or 1)
+    assert found.value == pytest.approx(expected, rel=1e-14, abs=0)
+
+
 def test_every_solution_of_the_pairs_needs_four_coordinates():
     best = mw.max_margin(PAIRS)
     assert best.value == pytest.approx(0.5)

@@ -34,17 +34,18 @@ def solve_capped_game(
     low, high = float(rows.min()), float(rows.max())
     # A shift that is not needed would drown the digits of columns with small entries.
     shift, spread = min(max(low, 0.0), high), high - low
+    if shift:
+        # A sparse matrix that needs a shift has no zeros.
+        rows = (rows.toarray() if is_sparse(rows) else rows) - shift
     best_mix = np.full(k, 1 / k)
     gains = best_mix @ rows
     best_x = np.eye(1, n, int(np.argmax(gains)))[0]
     lower, upper = soft_minimum(rows @ best_x, cap), float(gains.max())
     columns = np.argsort(-gains, kind="stable")[:_FIRST_COLUMNS]
-    rounds, status = 0, monitor.report(0, lower, upper)
+    rounds, status = 0, monitor.report(0, lower + shift, upper + shift)
     while status is None and upper - lower > tol * spread:
         chosen = rows[:, columns]
-        # A sparse matrix that needs a shift has no zeros.
-        unit = (chosen.toarray() if is_sparse(chosen) else chosen) - shift if shift else chosen
-        system = equations_for(unit.T / spread, lambda: None)
+        system = equations_for(chosen.T / spread, lambda: None)
         weights = np.ones(len(columns))
         for weights, mix in _central_path(system, cap):
             rounds, gains, reached = rounds + 1, mix @ rows, soft_minimum(chosen @ weights, cap)
@@ -52,7 +53,8 @@ def solve_capped_game(
                 lower, best_x = reached, np.bincount(columns, weights, n)
             if gains.max() < upper:
                 upper, best_mix = float(gains.max()), mix
-            status, inside = monitor.report(rounds, lower, upper), gains[columns].max()
+            status = monitor.report(rounds, lower + shift, upper + shift)
+            inside = gains[columns].max()
             outgrown = inside - reached < 0.1 * (gains.max() - inside)
             if status is not None or upper - lower <= tol * spread or outgrown:
                 break
@@ -61,9 +63,9 @@ def solve_capped_game(
         columns = _next_columns(columns, weights, gains)
     found = Solution(
         status=Status.OPTIMAL if upper - lower <= tol * spread or status is None else status,
-        value=lower,
-        lower=lower,
-        upper=max(lower, upper),
+        value=lower + shift,
+        lower=lower + shift,
+        upper=max(lower, upper) + shift,
         rounds=rounds,
         seconds=monitor.seconds,
         history=monitor.history,
