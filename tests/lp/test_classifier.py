@@ -38,13 +38,38 @@ def test_the_margin_is_certified(nu, flipped, form):
         model.margin_upper_,
     )
     assert (used > 0) == (flipped > 0)
-    cap, norm = 1 / max(1, used * len(y)), np.abs(model.coef_).sum() + abs(model.intercept_[0])
+    cap, coef = 1 / max(1, used * len(y)), model.coef_[0]
+    norm = np.abs(coef * model.scale_).sum() + abs(model.intercept_[0] + coef @ model.center_)
+    scaled = (X - model.center_) / model.scale_
     margins = np.sort(y * model.decision_function(X)) / norm
     assert np.clip(1 - cap * np.arange(len(y)), 0, cap) @ margins == pytest.approx(margin)
     assert mix.max() <= cap
-    assert np.abs((mix * y) @ np.c_[X, np.ones(len(y))]).max() <= upper + 1e-12
+    assert np.abs((mix * y) @ np.c_[scaled, np.ones(len(y))]).max() <= upper + 1e-12
     assert 0 < margin <= upper <= margin + 1e-7
     assert (model.predict(X) != y).mean() <= used
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize(
+    ("unit", "origin"),
+    [(1, 1e6), (1, -1.7e9), (1e-13, 0), (1e200, 0), ([1e-9, 1, 1e9, 1], [0, 1e7, 0, -5])],
+)
+def test_units_and_origins_do_not_matter(unit, origin, form):
+    X = np.random.default_rng(0).normal(size=(100, 4))
+    y, moved = X @ [1, -2, 1, 0.5] > 0.3, form(X * unit + origin)
+    plain, model = mw.MarginClassifier().fit(X, y), mw.MarginClassifier().fit(moved, y)
+    assert (model.score(moved, y), model.nu_[0]) == (1, 0)
+    assert model.margin_ == pytest.approx(plain.margin_, rel=1e-4)
+    assert model.decision_function(moved) == pytest.approx(plain.decision_function(X), rel=1e-3)
+
+
+def test_timestamps_beside_constant_features():
+    y = np.arange(20) > 9
+    X = np.c_[np.arange(20.0) + 1.7e9, np.zeros(20), np.where(y, 0.3, 0.1 + 0.2)]
+    model = mw.MarginClassifier().fit(X, y)
+    assert (model.score(X, y), model.nu_[0]) == (1, 0)
+    assert model.margin_[0] == pytest.approx(0.5 / 9.5)
+    assert model.coef_[0] == pytest.approx([2, 0, 0])
 
 
 def test_few_weights_with_the_right_signs():

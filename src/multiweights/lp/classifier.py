@@ -39,9 +39,9 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The linear classifier with the greatest L1 margin, and a proof that none has more.
 
     The margin is the mean of ``y * decision_function(X)``, with y = -1 or 1, over the share ``nu``
-    of the rows where it is least, divided by ``abs(coef_).sum() + abs(intercept_)``. Few weights
-    are non-zero. It depends on the features' units, so scale them alike. With more than two
-    classes, each is fitted against the rest.
+    of the rows where it is least, divided by the L1 norm of the weights and intercept that the
+    plane has on ``(X - center_) / scale_``. So the features' units and origins do not matter. Few
+    weights are non-zero. With more than two classes, each is fitted against the rest.
 
     Parameters
     ----------
@@ -52,17 +52,21 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     fit_intercept
         Whether to add a feature that is always 1.
     tol
-        How close the margin's bounds must be, as a share of the range of the features.
+        How close the margin's bounds must be, as a share of the range of the scaled features.
 
     Attributes
     ----------
     classes_, coef_, intercept_
         As in scikit-learn. The weights are scaled to put the edge of the margin at 1.
+    center_, scale_
+        Each feature's median, or 0 without an intercept, and its greatest distance from that.
+        ``coef_`` and ``intercept_`` apply to X as it is given.
     margin_, margin_upper_
         For each row of ``coef_``: its margin, and one that no classifier exceeds.
     dual_
         For each row of ``coef_``, a distribution over the m training rows, capped at
-        ``1 / (nu_ * m)``, under which no feature times y has a mean beyond ``margin_upper_``.
+        ``1 / (nu_ * m)``, under which no scaled feature times y has a mean beyond
+        ``margin_upper_``.
     nu_
         The ``nu`` used for each row of ``coef_``.
 
@@ -72,7 +76,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     >>> X, y = [[-2, 1], [-1, -1], [1, 1], [3, -1]], ["no", "no", "yes", "yes"]
     >>> model = mw.MarginClassifier().fit(X, y)
     >>> model.predict([[0.5, 0]]).tolist(), model.margin_.round(6)
-    (['yes'], array([1.]))
+    (['yes'], array([0.428571]))
 
     References
     ----------
@@ -103,10 +107,11 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y holds only one class, but a classifier needs two")
+        scaled, center, scale = _standardised(X, bool(self.fit_intercept))
         planes = []
         for code in range(len(classes) == 2, len(classes)):
             signs = np.where(codes == code, 1.0, -1.0)
-            rows = _signed_rows(X, signs, bool(self.fit_intercept))
+            rows = _signed_rows(scaled, signs, bool(self.fit_intercept))
             if nu is None:
                 planes.append(_hardest_plane(rows, 1 - abs(signs.mean()), self.tol))
             elif _shows_margin(plane := _plane(rows, nu, self.tol)):
@@ -117,8 +122,9 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     'raise nu, or use nu="auto"'
                 )
         weights, d = np.array([plane.weights for plane in planes]), X.shape[1]
-        self.classes_ = classes
-        self.coef_, self.intercept_ = weights[:, :d], weights[:, d:].sum(axis=1)
+        self.classes_, self.center_, self.scale_ = classes, center, scale
+        self.coef_ = weights[:, :d] / scale
+        self.intercept_ = weights[:, d:].sum(axis=1) - self.coef_ @ center
         self.margin_ = np.array([plane.lower for plane in planes])
         self.margin_upper_ = np.array([plane.upper for plane in planes])
         self.dual_ = np.array([plane.mix for plane in planes])
@@ -137,6 +143,30 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.decision_function(X)
         codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return np.asarray(self.classes_[codes])
+
+
+def _standardised(X: Any, centred: bool) -> tuple[Rows, Floats, Floats]:
+    """Return the features within [-1, 1], with their centres and scales.
+
+    A feature that is mostly 0 has a median of 0, so a sparse matrix stays sparse.
+    """
+    m, d = X.shape
+    center = np.zeros(d)
+    if is_sparse(X):
+        X = sparse.csr_array(X)
+        if centred:
+            filled = np.flatnonzero(2 * np.bincount(X.indices, minlength=d) >= m)
+            center[filled] = np.median(X[:, filled].toarray(), axis=0)
+        moved = X - sparse.csr_array(np.ones((m, 1))) @ sparse.csr_array(center[None])
+        reach = abs(moved).max(axis=0).toarray().ravel()
+    else:
+        center = np.median(X, axis=0) if centred else center
+        moved = X - center
+        reach = np.abs(moved).max(axis=0)
+    # Rounding noise on a constant must not be magnified, and the weights must not overflow.
+    varies = reach > np.maximum(4 * np.spacing(np.abs(center)), 1e-290)
+    scale = np.where(varies, reach, np.maximum(np.abs(center), 1.0))
+    return moved * (1 / scale), center, scale
 
 
 def _signed_rows(X: Any, signs: Floats, intercept: bool) -> Rows:
