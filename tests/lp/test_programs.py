@@ -1,5 +1,6 @@
 """solve_covering and solve_packing."""
 
+import itertools
 import json
 import math
 import multiprocessing
@@ -246,6 +247,56 @@ def test_rounding_gives_a_minimal_whole_cover_near_the_best():
         assert lp.whole.relative_gap == pytest.approx(c @ x / lp.lower - 1)
         excesses.append(lp.whole.value / best - 1)
     assert np.mean(excesses) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("A", "b", "x_max", "x"),
+    [
+        ([[0.2]], 1, None, [5]),
+        ([[0.1, 0], [0, 0.1]], 1, None, [10, 10]),
+        ([[0.3]], 3, None, [10]),
+        ([[0.3]], 0.9, None, [4]),  # 0.3 * 3 < 0.9
+        ([[0.3, 0.7, 0.01]], 1, 1, [1, 1, 0]),
+        ([[0.7, 0.2, 0.1, 0.01]], 1, 1, [1, 1, 1, 1]),
+        ([[1, 1], [1, 0]], [1e-20, 0], None, [1, 0]),
+    ],
+)
+def test_rounding_decimals_buys_just_enough(A, b, x_max, x):
+    c = 1 + np.arange(len(x))
+    assert mw.solve_covering(A, b, c, x_max, rounding=True).whole.x.tolist() == x
+
+
+def covers_in_every_order(A, x, b):
+    return all(
+        np.cumsum([0, *order])[-1] >= demand
+        for terms, demand in zip(A * x, b, strict=True)
+        for order in itertools.permutations(terms[terms > 0])
+    )
+
+
+def test_whole_covers_of_decimals_are_feasible_and_minimal():
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        A, b = rng.integers(1, 10, (3, 5)) / 10, rng.integers(1, 12, 3) / 10
+        x = mw.solve_covering(A, b, rng.integers(1, 5, 5), 2, rounding=True).whole.x
+        assert covers_in_every_order(A, x, b), seed
+        assert (A @ x >= b).all(), seed
+        assert not any(covers_in_every_order(A, x - unit, b) for unit in np.eye(5)[x > 0]), seed
+
+
+def test_an_optimum_of_zero_is_reached(recheck):
+    lp = mw.solve_covering([[1, 1], [1, 1]], 0.5, [0, 1], 0.5)
+    assert (lp.status, lp.upper, lp.x.tolist()) == ("optimal", 0, [0.5, 0])
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        n_free, steps = rng.integers(1, 20), [8, 10][seed % 2]
+        A, x_max = (rng.integers(1, 10, shape) / steps for shape in ((4, n_free + 2), n_free + 2))
+        c = (np.arange(n_free + 2) >= n_free) * 1.0
+        data = A, A @ (x_max * (c == 0)), c, x_max
+        lp = mw.solve_covering(*data)
+        assert lp.status == mw.Status.OPTIMAL, seed
+        assert lp.upper <= (0 if steps == 8 or n_free == 1 else 1e-11), seed
+        recheck("covering", lp, *data)
 
 
 @pytest.mark.parametrize("time_limit", [None, 0])

@@ -239,12 +239,14 @@ def _solve(
     if status is not Status.OPTIMAL:
         solver.best.polish()
     x, y, rounds = solver.best.x + presolved.x, solver.best.y + presolved.y, solver.rounds
+    # No ratio can measure the hair that sealing may add to a cost of 0.
+    free = solver.best.upper == 0
     del solver
     upper, lower = pair.both(
         lambda: repair.seal_cover(pair, x), lambda: repair.seal_packing(pair, y)
     )
     lower = min(lower, upper)
-    if relative_gap(lower, upper) <= settings.tol:
+    if free or relative_gap(lower, upper) <= settings.tol:
         status = Status.OPTIMAL
     elif status is Status.OPTIMAL:
         status = Status.STALLED

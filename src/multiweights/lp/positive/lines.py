@@ -35,10 +35,6 @@ class Lines(NamedTuple):
     def lengths(self) -> NDArray[np.uint32]:
         return np.diff(self.starts)
 
-    def sums_exactly(self) -> bool:
-        """Whether whole weights give loads without rounding error, while these stay below 2**40."""
-        return bool(np.array_equal(1024 * self.values, np.rint(1024 * self.values)))
-
     def combine(self, weights: Floats, size: int) -> Floats:
         """The weighted sum of the lines. Those of weight 0 cost nothing."""
         result = np.zeros(size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, OutVector, Vector
 from multiweights._core.jit import jitable, kernel
+from multiweights.lp.positive.borderline import mark_sure
 from multiweights.lp.positive.lines import Lines, Places, Positions, add_line, entry, span
 from multiweights.lp.positive.pair import EPSILON, Pair, Side
 
@@ -209,12 +210,9 @@ def seal_packing(pair: Pair, y: Floats) -> float:
 
 
 def _safe_limits(side: Side, other: Side, weights: Floats, loads: Floats) -> Floats:
-    """The other side's prices, made stricter unless a sum with no rounding error meets them."""
+    """The other side's prices, made stricter unless every order of summation meets them."""
     stricter = other.prices * (1 + side.sign * other.rounding)
-    exact = (side.sign * (loads - stricter) < 0) & (side.sign * (loads - other.prices) >= 0)
-    exact &= loads < 2.0**40
-    if exact.any():
-        exact &= side.loads_on(other, (weights != np.rint(weights)).astype(np.float64)) == 0
-    if exact.any():
-        exact &= side.lines.sums_exactly()
-    return np.where(exact, other.prices, stricter)
+    close = (side.sign * (loads - stricter) < 0) & (side.sign * (loads - other.prices) >= 0)
+    sure = np.zeros(len(other), np.bool_)
+    mark_sure(*other.lines, np.flatnonzero(close), side.sign, weights, other.prices, sure)
+    return np.where(sure, other.prices, stricter)

@@ -13,6 +13,7 @@ from multiweights._core.errors import InputError
 from multiweights._core.jit import kernel
 from multiweights._core.solving import Monitor
 from multiweights.lp.positive import repair
+from multiweights.lp.positive.borderline import surely_holds
 from multiweights.lp.positive.incumbent import relative_gap
 from multiweights.lp.positive.lines import Lines, OutMask, Positions, add_line, entry, span
 from multiweights.lp.positive.pair import Pair, inner
@@ -90,8 +91,11 @@ def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor
     fixed = np.ceil(fixed)
     used = np.flatnonzero(fixed)
     order = used[np.argsort(-cover.prices[used], kind="stable")]
-    demands = packing.prices * (1 if cover.lines.sums_exactly() else 1 + packing.rounding)
-    _prune(*cover.lines, order, demands, fixed, cover.loads_on(packing, fixed))
+    loads = cover.loads_on(packing, fixed)
+    _prune(
+        *cover.lines, *packing.lines, order, packing.prices, 2 * packing.rounding * loads,
+        fixed, loads,
+    )  # fmt: skip
     return WholeCover(fixed, inner(cover.prices, fixed), lower)
 
 
@@ -124,20 +128,36 @@ def _pick(
                 taken[others[at]] = True
 
 
-@kernel
+@kernel(allocates=True)
 def _prune(
     starts: Positions,
     others: Positions,
     values: Vector,
+    row_starts: Positions,
+    row_others: Positions,
+    row_values: Vector,
     order: Indices,
     demands: Vector,
+    errors: Vector,
     x: OutVector,
     loads: OutVector,
 ) -> None:
+    """Drop spare units. Where the loads' ``errors`` leave their number in doubt, bisect."""
+    rows = Lines(row_starts, row_others, row_values)
     for column in order:
-        spare = x[column]
+        units = spare = most = x[column]
         for at in span(starts, column):
-            spare = min(spare, (loads[others[at]] - demands[others[at]]) / entry(values, at))
-        if spare >= 1.0:
-            x[column] -= np.floor(spare)
-            add_line(Lines(starts, others, values), column, -np.floor(spare), loads)
+            row, value = others[at], entry(values, at)
+            spare = min(spare, np.floor((loads[row] - demands[row] - errors[row]) / value))
+            most = min(most, np.floor((loads[row] - demands[row] + errors[row]) / value))
+        spare = max(spare, 0.0)
+        while spare < most and units < 2.0**53:
+            tried = spare + np.ceil((most - spare) / 2)
+            x[column], covered = units - tried, True
+            for at in span(starts, column):
+                row = others[at]
+                if covered and loads[row] - tried * entry(values, at) < demands[row] + errors[row]:
+                    covered = surely_holds(rows, row, 1.0, x, demands[row])
+            spare, most = (tried, most) if covered else (spare, tried - 1)
+        x[column] = units - spare
+        add_line(Lines(starts, others, values), column, -spare, loads)
