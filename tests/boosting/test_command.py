@@ -116,3 +116,24 @@ def test_a_real_table_with_text_and_gaps(cli):
     fitted = cli("boost", "fit", shared_data("classification/adult.csv.gz"), "--json").json
     assert len(fitted["categorical"]) == 8
     assert fitted["validation_log_loss"] < 0.29
+
+
+def test_keeping_a_feature_changes_neither_it_nor_the_predictions(boost, table):
+    table.assign(age=table.age.map("{:03.0f}".format)).to_csv(
+        "table.csv", index=False, sep=";", decimal=","
+    )
+    boost("fit table.csv --target bought --model m")
+    expected = boost("predict m table.csv --json").json
+    kept = boost("predict m table.csv --keep size member age AGE --output p.csv --json").json
+    assert kept == expected
+    written, given = pd.read_csv("p.csv", dtype=str), pd.read_csv("table.csv", dtype=str, sep=";")
+    assert written[["member", "age"]].equals(given[["member", "age"]])
+
+
+def test_a_saved_index_is_no_feature_of_a_model_from_arrays(boost, table, make):
+    X, y = make()
+    model = BoostClassifier().fit(X, y)
+    model.save("m")
+    pd.DataFrame(X).add_prefix("x")[::-2].to_csv("table.csv")
+    predictions = boost("predict m table.csv --json").json["predictions"]
+    assert predictions == model.predict(X[::-2]).tolist()

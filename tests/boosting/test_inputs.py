@@ -159,6 +159,12 @@ def test_bins_keep_few_values_apart_and_share_many_evenly():
         ([0, 1, np.nan], None, r"y\[2\] is nan"),
         (["a", None, "b"], None, r"y\[1\] is None"),
         (pd.Series(["a", 1, "b"]), None, "mixes text and numbers"),
+        (["a", 1, "b"], None, "mixes text and numbers"),
+        (["a", np.nan, "b"], None, r"y\[1\] is nan"),
+        (pd.Series([1, None, 0], dtype="Int64"), None, r"y\[1\] is"),
+        (pd.to_datetime(["2024-01-01", None, "2024-01-02"]), None, r"y\[1\] is"),
+        (pd.Series([[0], [1], [1]]), None, "one label for each row"),
+        (pd.Series([(0, 1), (1, 1), (1, 1)]), None, "one label for each row"),
         ([0.5, 1, 2], None, "continuous"),
         ([0, 1], None, "3 rows, but y has 2"),
         ([0, 1, 1], [1, -1, 1], r"sample_weight\[1\]"),
@@ -174,3 +180,68 @@ def test_bad_labels_and_weights(y, weights, message):
 def test_an_identifier_as_the_label_is_refused():
     with pytest.raises(mw.InputError, match="2,000 distinct labels"):
         BoostClassifier().fit(np.zeros((2000, 1)), np.arange(2000))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (["01", "02"], [1, 2]),
+        (["1.50", "2.00"], [1.5, 2.0]),
+        (["TRUE", "false"], [True, False]),
+        ([True, False], [1, 0]),
+        ([" red", "blue "], ["red", "blue"]),
+        ([date(2024, 1, 1), date(2024, 1, 2)], pd.to_datetime(["2024-01-01", "2024-01-02"])),
+    ],
+)
+def test_a_category_is_found_when_read_as_another_type(one, other):
+    frames = [pd.DataFrame({"c": list(values) * 10}) for values in (one, other)]
+    for fitted, new in (frames, frames[::-1]):
+        model = BoostClassifier(categorical_features=["c"]).fit(fitted, [0, 1] * 10)
+        assert model.predict(new).tolist() == [0, 1] * 10
+
+
+def test_codes_that_only_look_alike_stay_apart():
+    X = pd.DataFrame({"c": ["01", "001", "2", "x"] * 10})
+    model = BoostClassifier().fit(X, [0, 1, 2, 3] * 10)
+    assert model.predict(X[:4]).tolist() == [0, 1, 2, 3]
+    missing = model.predict_proba(pd.DataFrame({"c": [None]}))
+    for unseen in ("02", 1):
+        assert (model.predict_proba(pd.DataFrame({"c": [unseen]})) == missing).all()
+
+
+def test_date_objects_are_ordered_too():
+    days = pd.DataFrame({"day": [date(2024, 1, 1) + timedelta(days=d) for d in range(200)]})
+    model = BoostClassifier().fit(days, np.arange(200) >= 120)
+    later = pd.DataFrame({"day": [date(2023, 5, 1), date(2025, 1, 1)]})
+    assert model.predict(later).tolist() == [False, True]
+    assert (model.predict_proba(days) == model.predict_proba(days.apply(pd.to_datetime))).all()
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype", "kind"),
+    [([False, True], "boolean", "b"), ([2**60, 2**60 + 1], "Int64", "i")],
+)
+def test_nullable_labels_keep_their_type(labels, dtype, kind):
+    predicted = (
+        BoostClassifier().fit([[0], [1]], pd.Series(labels, dtype=dtype)).predict([[0], [1]])
+    )
+    assert (predicted.tolist(), predicted.dtype.kind) == (labels, kind)
+
+
+def test_labels_of_another_type_are_not_all_called_wrong():
+    model = BoostClassifier().fit([[0], [1]], [0, 1])
+    with pytest.raises(mw.InputError, match="text does not match numbers"):
+        model.suspect_rows([[0], [1]], ["0", "1"])
+
+
+def test_labels_that_a_file_cannot_hold_are_refused(tmp_path):
+    model = BoostClassifier().fit([[0], [1]], pd.cut([0, 1], 2))
+    with pytest.raises(mw.InputError, match="Interval cannot be saved"):
+        model.save(tmp_path / "m.npz")
+
+
+def test_columns_that_cannot_be_told_apart_are_refused():
+    with pytest.raises(mw.InputError, match="same name"):
+        BoostClassifier().fit(pd.DataFrame({1: [0, 1], "1": [1, 0]}), [0, 1])
+    with pytest.raises(mw.InputError, match="1 flags for 2 columns"):
+        BoostClassifier(categorical_features=[True]).fit(np.eye(2), [0, 1])

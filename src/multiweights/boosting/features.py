@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +14,7 @@ from sklearn.utils import check_array
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
+from multiweights.boosting.categories import category_codes
 from multiweights.boosting.engine.bins import Features
 from multiweights.boosting.engine.types import Array
 
@@ -60,7 +62,9 @@ def learn_schema(X: Any, categorical: Iterable[int | str] | None) -> tuple[Schem
     """Convert training rows. Text columns are categorical, and so are the named ones."""
     table, names = _opened(X)
     n_features, chosen = _width(table), set()
-    for feature in [categorical] if isinstance(categorical, str) else _listed(categorical):
+    for feature in (
+        [categorical] if isinstance(categorical, str) else _listed(categorical, n_features)
+    ):
         if isinstance(feature, str):
             if feature not in (names or ()):
                 raise InputError(unknown("categorical feature", feature, names or ()))
@@ -76,12 +80,14 @@ def learn_schema(X: Any, categorical: Iterable[int | str] | None) -> tuple[Schem
     return Schema(n_features, names, categories), features
 
 
-def _listed(categorical: Any) -> list[Any]:
+def _listed(categorical: Any, n_features: int) -> list[Any]:
     try:
         items = [] if categorical is None else list(categorical)
     except TypeError:
         raise InputError("categorical_features must list names or positions of columns") from None
     is_mask = items and all(isinstance(item, bool | np.bool_) for item in items)
+    if is_mask and len(items) != n_features:
+        raise InputError(f"categorical_features has {len(items)} flags for {n_features} columns")
     return list(np.flatnonzero(items)) if is_mask else items
 
 
@@ -96,7 +102,9 @@ def _opened(X: Any) -> tuple[Any, tuple[str, ...] | None]:
             columns = list(frame.iter_columns())
             if set(labels) == set(range(len(labels))):  # pandas' positions, perhaps reordered.
                 return [columns[j] for j in np.argsort(labels)], None
-            return columns, tuple(map(str, labels))
+            if len(set(names := tuple(map(str, labels)))) < len(names):
+                raise ValueError(f"two of its columns have the same name: {listing(labels)}")
+            return columns, names
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, dtype=object)
         if np.ma.isMaskedArray(X):
@@ -142,8 +150,7 @@ def _encoded(
             if j in categorical:
                 texts, places = _distinct_texts(column)
                 known = categories.setdefault(j, tuple(sorted({t for t in texts if t is not None})))
-                codes: dict[str | None, int] = {text: code for code, text in enumerate(known)}
-                matrix[:, j] = np.array([codes.get(text, np.nan) for text in texts])[places]
+                matrix[:, j] = category_codes(texts, known, _holds_strings(column))[places]
             else:
                 matrix[:, j] = _numbers(column)
         except (TypeError, ValueError, OverflowError, nw.exceptions.NarwhalsError) as error:
@@ -166,6 +173,13 @@ def _is_text(column: Column) -> bool:
     return False
 
 
+def _holds_strings(column: Column) -> bool:
+    if _is_array(column) or column.dtype == nw.Object:
+        values = column if _is_array(column) else column.to_numpy()
+        return values.dtype.kind not in "biuf" and any(isinstance(v, str) for v in values)
+    return column.dtype in _TEXT
+
+
 def _numbers(column: Column) -> Floats:
     """A column as numbers. Times count seconds."""
     if not _is_array(column):
@@ -183,8 +197,15 @@ def _numbers(column: Column) -> Floats:
     if column.dtype.kind == "c":
         raise TypeError("it holds complex numbers")
     if column.dtype.kind not in "biuf":
-        column = np.array([np.nan if is_missing(v) else float(v) for v in column.tolist()])
+        column = np.array([np.nan if is_missing(v) else _number(v) for v in column.tolist()])
     return column  # type: ignore[no-any-return]
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, date):
+        return float(value)
+    time = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def is_missing(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -163,22 +164,28 @@ def _read_rows(
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
     """The model's features, under its names for them, and the extra columns."""
     names = list(getattr(model, "feature_names_in_", ()))
-    labels = [*as_text, *(names[j] for j in model.categories_ if names)]
-    table = read_table(source, needs=[*names, *extras], labels=labels, table_format=reading)
+    categorical = [names[j] for j in model.categories_ if names]
+    numeric, needs = [name for name in names if name not in categorical], [*names, *extras]
+    labels = [*categorical, *(name for name in as_text if not find_column(numeric, name))]
+    table = read_table(source, needs=needs, labels=labels, table_format=reading)
     if table.is_empty():
         raise InputError(f"{source} has no rows")
     others = _found(table, extras)
     # A model without names takes the columns in their order.
-    found = _found(table, names) or [name for name in table.columns if name not in others]
+    found = _found(table, names) or [name for name in table.columns if name not in (*others, INDEX)]
     X = pl.DataFrame(table[old].alias(new) for old, new in zip(found, names or found, strict=True))
-    return X, [table[name] for name in others]
+    if not set(as_text) <= set(labels) and Path(source).is_file():
+        # A kept feature is needed both as a number and as written. A pipe cannot be read again.
+        written = read_table(source, needs=needs, labels=[*labels, *as_text], table_format=reading)
+        table = written if written.height == table.height else table
+    return X, [table[name] for name in dict.fromkeys(others)]
 
 
 def predict(
     model: BoostClassifier, source: FilePath, reading: TableFormat | None, keep: Sequence[str]
 ) -> Outcome:
     """The table has the kept columns, the prediction and each class's probability."""
-    X, kept = _read_rows(model, source, reading, list(dict.fromkeys(keep)), keep)
+    X, kept = _read_rows(model, source, reading, keep, keep)
     probabilities, classes = model.predict_proba(X), model.classes_.tolist()
     winners = probabilities.argmax(axis=1)
     columns = [pl.Series("prediction", classes).gather(winners)]

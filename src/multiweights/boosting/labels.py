@@ -40,13 +40,24 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     if y is None:
         raise InputError("boosting requires y to be passed, but the target y is None")
     try:
-        values = column_or_1d(y, warn=True)
+        # Left to itself, scikit-learn makes floats of pandas' nullable integers and booleans.
+        values = column_or_1d(np.asarray(y) if hasattr(y, "to_numpy") else y, warn=True)
     except ValueError as error:
         raise InputError(f"y must hold one label for each row: {error}") from None
     if len(values) != n_rows:
         raise InputError(f"X has {n_rows} rows, but y has {len(values)}")
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        given = np.array(y, dtype=object).ravel()  # NumPy has made text of any NaN or number.
+        values = values if all(isinstance(label, str) for label in given) else given
+    if values.dtype.kind in "mM":
+        require_all(~np.isnat(values), values, "y", "a label")
     if values.dtype.kind == "O":
-        distinct, places = factorised(values.tolist())
+        try:
+            distinct, places = factorised(values.tolist())
+        except TypeError as error:
+            raise InputError(f"y must hold one label for each row: {error}") from None
+        if any(isinstance(label, tuple) for label in distinct):
+            raise InputError("y must hold one label for each row, but it holds tuples")
         is_present = np.array([not is_missing(label) for label in distinct])
         require_all(is_present[places], values, "y", "a label")
         are_texts = {isinstance(label, str) for label in distinct}
@@ -73,6 +84,11 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
 def known_codes(y: Any, n_rows: int, classes: Array) -> Ints:
     """Each label's place among ``classes``, or -1."""
     found, codes = encode_labels(y, n_rows)
+    if isinstance(found[0], str) != isinstance(classes[0], str):
+        raise InputError(
+            f"the labels {listing(found.tolist())} are none of the model's labels, "
+            f"which are {listing(classes.tolist())}: text does not match numbers"
+        )
     places = {label: place for place, label in enumerate(classes.tolist())}
     return np.array([places.get(label, -1) for label in found.tolist()], np.int64)[codes]
 

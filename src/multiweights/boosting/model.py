@@ -37,8 +37,9 @@ def model_contents(model: Model, params: dict[str, Any]) -> saved.Contents:
     trained, ensemble = model.trained, model.trained.grown.ensemble
     if not isinstance(ensemble, TreeEnsemble):
         raise InputError("only the built-in trees can be saved; another estimator needs a pickle")
-    if model.classes.dtype.kind not in "biufUO":
-        raise InputError(f"labels of type {model.classes.dtype} cannot be saved; use text")
+    first = model.classes[0]
+    if model.classes.dtype.kind not in "biufU" and not isinstance(first, str | int | float):
+        raise InputError(f"labels of type {type(first).__name__} cannot be saved; use text")
     settings = {
         "params": params,
         "names": model.schema.names,
