@@ -137,3 +137,11 @@ def test_a_saved_index_is_no_feature_of_a_model_from_arrays(boost, table, make):
     pd.DataFrame(X).add_prefix("x")[::-2].to_csv("table.csv")
     predictions = boost("predict m table.csv --json").json["predictions"]
     assert predictions == model.predict(X[::-2]).tolist()
+
+
+def test_codes_that_lost_their_zeros_are_still_known(boost, table):
+    codes = pd.DataFrame({"code": ["01", "02"] * 10, "label": [0, 1] * 10})
+    codes.to_csv("table.csv", index=False)
+    boost("fit table.csv --categorical code --model m")
+    pd.read_csv("table.csv").to_parquet("new.parquet")
+    assert boost("evaluate m new.parquet --json").json["error"] == 0

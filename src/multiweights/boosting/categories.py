@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -21,16 +21,26 @@ def category_codes(texts: Sequence[str | None], known: Sequence[str], is_text: b
     """Each name's place among ``known``, or NaN.
 
     A name that is not there takes the one category that differs from it only in outer spaces or,
-    unless both were text, only in how its value is written: 7 finds "007", and True finds "true".
+    if either may have been read as a value, in how that is written: "7" finds "007", "07" does not.
     """
     codes: dict[str | None, float] = {text: code for code, text in enumerate(known)}
-    if strangers := [text for text in texts if text is not None and text not in codes]:
-        key = _tidied if is_text and not all(map(_PRINTED.fullmatch, known)) else _value
-        alike: dict[Hashable, float] = {}
-        for code, found in enumerate(map(key, known)):
-            alike[found] = np.nan if found in alike else code
-        codes |= {text: alike.get(key(text), np.nan) for text in strangers}
+    strangers = [text for text in texts if text is not None and text not in codes]
+    if strangers:
+        codes |= _matches(strangers, known, _tidied)
+        if is_text and not all(map(_PRINTED.fullmatch, known)):
+            strangers = list(filter(_PRINTED.fullmatch, strangers))
+        codes = _matches(strangers, known, _value) | codes
     return np.array([codes.get(text, np.nan) for text in texts], np.float64)
+
+
+def _matches(
+    texts: Sequence[str], known: Sequence[str], key: Callable[[str], Hashable]
+) -> dict[str | None, float]:
+    """The codes of the texts that share their key with a category; NaN if with several."""
+    alike: dict[Hashable, float] = {}
+    for code, found in enumerate(map(key, known) if texts else ()):
+        alike[found] = np.nan if found in alike else code
+    return {text: alike[found] for text in texts if (found := key(text)) in alike}
 
 
 def _tidied(text: str) -> str:
