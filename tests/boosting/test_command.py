@@ -145,3 +145,13 @@ def test_codes_that_lost_their_zeros_are_still_known(boost, table):
     boost("fit table.csv --categorical code --model m")
     pd.read_csv("table.csv").to_parquet("new.parquet")
     assert boost("evaluate m new.parquet --json").json["error"] == 0
+
+
+def test_a_typo_or_a_missing_label_is_not_taken_for_a_category(boost, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"size": [*map(str, range(29)), "3o"], "y": ["no", "yes"] * 15})
+    table.to_csv("typo.csv", index=False)
+    assert "row 30, column 'size': '3o' is not a number" in boost("fit typo.csv").error
+    assert boost("fit typo.csv --categorical size --json").json["categorical"] == ["size"]
+    table.assign(size=range(30), y=["NA", *table.y[1:]]).to_csv("gap.csv", index=False)
+    assert "row 1 has no label" in boost("fit gap.csv").error

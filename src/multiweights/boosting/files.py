@@ -17,6 +17,7 @@ from multiweights.io.column_types import tidy_text
 from multiweights.io.columns import find_column
 from multiweights.io.header import INDEX
 from multiweights.io.missing import MISSING
+from multiweights.io.numbers import is_mostly_numbers, require_numbers
 from multiweights.io.table_format import TableFormat
 from multiweights.io.tables import read_table
 
@@ -65,7 +66,18 @@ def read_training(
     X = table.select(table[name] for name in table.columns if name not in (*unused, INDEX))
     if X.width == 0:
         raise InputError(f"{source} has no column to predict {y.name!r} from")
+    _refuse_stray_text(X.drop(_found(X, categorical)), source)
     return Labelled(X, y, weights)
+
+
+def _refuse_stray_text(features: pl.DataFrame, source: FilePath) -> None:
+    """One typo would otherwise turn a column of numbers into categories."""
+    for column in features.select(pl.selectors.string()):
+        if is_mostly_numbers(column.drop_nulls().gather_every(len(column) // 1000 + 1)):
+            try:
+                require_numbers(column)
+            except InputError as error:
+                raise InputError(f"{source}: {error}; mend it, or use --categorical") from None
 
 
 def _found(table: pl.DataFrame, names: Sequence[str]) -> list[str]:
@@ -83,9 +95,9 @@ def _labels(column: pl.Series, source: FilePath) -> pl.Series:
 
 def _typed(labels: pl.Series, source: FilePath) -> pl.Series:
     """Labels stay as written, so that None can be a class, unless they are plainly numbers."""
-    present = tidy_text(labels, MISSING)
+    present = _labels(tidy_text(labels, MISSING), source)
     numbers = present.cast(pl.Float64, strict=False)
-    if numbers.null_count() > present.null_count() or present.str.contains(r"^0\d").any():
+    if numbers.null_count() or present.str.contains(r"^0\d").any():
         return labels
     _labels(numbers, source)
     if (numbers == numbers.round()).all():
