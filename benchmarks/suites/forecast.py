@@ -84,7 +84,7 @@ def compare(title, table, peer):
         mw.combine(table.head(3), rule=rule)
         cells = []
         for frame in frames:
-            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast)  # noqa: B023
+            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast, 3, 20)  # noqa: B023
             check(table, forecast)
             cells.append(f"{duration(seconds)} ({ratio(peer / seconds)})")
         print_row(title, name, duration(peer), *cells)
