@@ -4,11 +4,11 @@ import json
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from multiweights._core.text import printable, table_lines
+from multiweights._core.text import printable
 
 
 def say(*lines: str) -> None:
@@ -16,11 +16,6 @@ def say(*lines: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns."""
-    say(*table_lines(header, rows))
 
 
 def say_json(document: Mapping[str, Any]) -> None:

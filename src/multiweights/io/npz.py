@@ -13,18 +13,17 @@ from numpy.typing import NDArray
 from multiweights._core.errors import InputError
 from multiweights.io.atomic import FilePath
 
-_DAMAGE = (
+#: What reading a damaged zip archive can raise.
+ZIP_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
     OSError,
     OverflowError,
     RuntimeError,
-    SyntaxError,
-    TokenError,
-    TypeError,
     ValueError,
 )
+_DAMAGE = (*ZIP_DAMAGE, SyntaxError, TokenError, TypeError)  # NumPy parses each array's header.
 
 
 def read_npz(path: FilePath, max_bytes: int) -> dict[str, NDArray[Any]]:

@@ -7,21 +7,12 @@ process if memory runs out. So one stray cell in a far corner must be found befo
 import re
 import sys
 import zipfile
-import zlib
 from collections import Counter
 
 from multiweights._core.errors import InputError
+from multiweights.io.npz import ZIP_DAMAGE
 from multiweights.io.sources import Source
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-    ValueError,
-)
 # A tag that closes itself is an empty cell or row, which has only a style and takes no room.
 _PLACE = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]*)0*([0-9]{1,12})[^<>]*+(?<!/)>""")
 _UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?! r=)[\s/>]")
@@ -62,7 +53,7 @@ def _parts(source: Source) -> dict[str, bytes]:
                 size += len(part)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except ZIP_DAMAGE as error:
         raise source.damaged(".xlsx", error) from None
     return parts
 
