@@ -20,8 +20,9 @@ from benchmarks.harness import (
     ratio,
     timed,
 )
-from multiweights.io.columns import find_column
-from multiweights.io.tables import read_matrix, read_table, write_table
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.reader import read_matrix, read_table
+from multiweights.io.tables.writer import write_table
 
 N_ROWS = 1_100_000
 
@@ -116,11 +117,11 @@ def overheads():
         writers = (lambda: table.write_csv(path), lambda: write_table(table, path))
         peer, ours = (duration(timed(write, budget=1)[0]) for write in writers)
         print_row("writing the numbers (ours waits for the disk)", ours, peer)
-        setup = "import polars; from multiweights.io.tables import read_table"
+        setup = "import polars; from multiweights.io.tables.reader import read_table"
         readers = (f"read_table({path!r})", f"polars.read_csv({path!r})")
         memory = (megabytes(extra_memory(setup, read)) for read in readers)
         print_row("peak memory in reading them", *memory)
-    imports = map(import_seconds, ("multiweights.io.tables", "polars"))
+    imports = map(import_seconds, ("multiweights.io.tables.reader", "polars"))
     print_row("importing, after NumPy", *map(duration, imports))
     seconds, _ = timed(lambda: find_column(names, "absent"))
     print_row("looking for a name among 1,000", duration(seconds), "")

@@ -136,7 +136,7 @@ def test_an_oracle_is_called_within_the_count_whatever_the_offset(method):
         (lambda x: (0, [1, np.nan]), {}, r"call 1 of best_response\)\[1\] is nan"),
         (lambda x: (0, [1, 2]), {"method": "hedge"}, "needs payoff_range"),
         (lambda x: (0, [1, 2]), {"payoff_range": (0, 1)}, "payoff 2.0, outside"),
-        (lambda x: (0, [1, 2]), {"payoff_range": (1, 0)}, "least, greatest"),
+        (lambda x: (0, [1, 2]), {"payoff_range": (1, 0)}, "low < high"),
         (lambda x: (0, [5, 6] if x[0] == 0.5 else [0, 1]), {}, "not giving best responses"),
         (np.eye(2), {}, "must be a function"),
     ],

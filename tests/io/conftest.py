@@ -4,8 +4,8 @@ import io
 import pytest
 import xlsxwriter
 
-from multiweights.io.table_format import TableFormat
-from multiweights.io.tables import read_matrix, read_table
+from multiweights.io.tables.format import TableFormat
+from multiweights.io.tables.reader import read_matrix, read_table
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from multiweights._core.errors import InputError
-from multiweights.io.columns import find_column
-from multiweights.io.sources import read_text
-from multiweights.io.tables import read_table
+from multiweights.io.sources import read_source
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.reader import read_table
 
 CLEAN = """\
 date,city,y,modèle,count
@@ -107,7 +107,7 @@ def test_standard_input(monkeypatch):
 @pytest.mark.parametrize("word", ["é", "€", "½", "£5", "°C", "“a”", "ÀÉÎÕÜ", "été", "\x1b[31mñ"])
 def test_short_or_odd_text_is_decoded(saved, encoding, word):
     for text in (f"y,{word}\n1,2\n", "y,a\n" + f"1,{word}\n" * 50, "1,2\n" * 5000 + word):
-        assert read_text(saved(text.encode(encoding))) == text
+        assert read_source(saved(text.encode(encoding))).text() == text
 
 
 def test_needed_names_match_in_any_case_and_spacing(read):

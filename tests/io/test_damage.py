@@ -89,7 +89,7 @@ def test_fuzzed_files_give_a_table_or_an_input_error(read, matrix, workbook, kin
 _UNDER_A_CAP = """
 import resource, sys
 from multiweights._core.errors import InputError
-from multiweights.io.tables import read_table
+from multiweights.io.tables.reader import read_table
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 for path in sys.argv[1:]:
     try:

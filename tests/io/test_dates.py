@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from multiweights._core.errors import InputError
-from multiweights.io.dates import parse_times
+from multiweights.io.tables.dates import parse_times
 
 
 def times(read, *cells, **settings):

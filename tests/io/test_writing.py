@@ -11,7 +11,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables import read_table, write_table
+from multiweights.io.tables.reader import read_table
+from multiweights.io.tables.writer import write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "a;=1+1", "a\t=1", "a\n=1", "'=1", '"=1', "\uff1d1"]
 NAMES = ["t.csv", "t.tsv", "t.CSV.gz", "t.tsv.gz", "t.parquet", "t"]

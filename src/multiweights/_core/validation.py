@@ -66,6 +66,14 @@ def as_distribution(values: object, name: str, size: int) -> Floats:
     return weights / float(weights.sum())
 
 
+def as_range(ends: object, name: str, *, any_width: bool = False) -> tuple[float, float]:
+    """Accept ``(low, high)``. Unless ``any_width``, the width must be safe to divide by."""
+    low, high = as_vector(ends, name, 2).tolist()
+    if not (low <= high if any_width else 1e-280 < high - low < 1e280):
+        raise InputError(f"{name} must be (low, high) with low < high, not {ends}")
+    return low, high
+
+
 def as_mask(values: object, name: str, shape: tuple[int, ...]) -> Bools:
     """Convert booleans, or zeros and ones, to a C-contiguous boolean array."""
     if not (isinstance(values, np.ndarray) and values.dtype == np.bool_):

@@ -1,6 +1,6 @@
 """``BoostClassifier``."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
+from multiweights._core.solving import Callback, Monitor
 from multiweights._core.text import listing
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_count
@@ -93,7 +94,8 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
     edges_, error_bounds_
         For each round: its weighted accuracy above chance, and the bound on the training error.
     stop_reason_
-        "rounds", "validation", "no edge", or "perfect" if one discrete tree makes no mistake.
+        "rounds", "validation", "no edge", "time_limit", "stopped" by the callback, or "perfect" if
+        one discrete tree makes no mistake.
     validation_error_, validation_loss_
         The held-out error and log loss, or None.
     held_out_rows_
@@ -170,12 +172,15 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
         y: Any,
         sample_weight: Any = None,
         *,
-        callback: Callable[[int], None] | None = None,
+        time_limit: float | None = None,
+        callback: Callback | None = None,
     ) -> Self:
         """Fit to an array, a sparse matrix or a dataframe. A failed fit changes nothing.
 
-        ``callback`` is called now and then with the number of rounds so far.
+        ``time_limit`` and ``callback`` end the fit early, as they do a solver. The ``upper`` of
+        each ``Progress`` is the bound on the training error.
         """
+        monitor = Monitor(time_limit, callback)
         earlier: Model | None = getattr(self, "_model", None) if self.warm_start else None
         if earlier is None:
             schema, features = learn_schema(X, self.categorical_features)
@@ -189,7 +194,7 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
             _check_warm_start(earlier, problem, targets.classes, schedule.most_rounds)
             problem = replace(problem, recipe=replace(recipe, seed=earlier.seed))
         grown = None if earlier is None else earlier.trained.grown
-        trained = train(problem, targets, schedule, grown, callback)
+        trained = train(problem, targets, schedule, monitor, grown)
         name = getattr(y, "name", None)
         target, seed = name if isinstance(name, str) else None, problem.recipe.seed
         return self._adopt(Model(schema, targets.classes, target, recipe.algorithm, seed, trained))

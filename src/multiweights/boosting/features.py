@@ -12,6 +12,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from multiweights._core.arrays import Floats, Ints
+from multiweights._core.categories import is_missing, name_of, number_column, number_values
+from multiweights._core.compressed import as_compressed
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.boosting.categories import category_codes
@@ -93,6 +95,8 @@ def _listed(categorical: Any, n_features: int) -> list[Any]:
 
 def _opened(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     """A numeric matrix or a list of columns, and the columns' names if they have any."""
+    if hasattr(X, "tocsr") and X.ndim == 2 and X.dtype.kind != "c":
+        X = as_compressed(X, "X")
     try:
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
@@ -208,40 +212,21 @@ def _number(value: Any) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-def is_missing(value: Any) -> bool:
-    """Whether this is None, NaN, or one of pandas' own missing values."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
-
-
-def factorised(values: list[Any]) -> tuple[list[Any], Array]:
-    """The distinct values, and each value's place among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-
-
 def _distinct_texts(column: Column) -> tuple[list[str | None], Array]:
+    """The names of a column's values, and each row's place among them."""
     if not _is_array(column) and column.dtype in _TEXT:
-        if column.implementation.is_pandas():
-            places, found = column.to_native().factorize()
-            return [*map(_text, found.tolist()), None], places  # A missing value's place is -1.
-        column = column.cast(nw.String)
-        found = column.drop_nulls().unique().to_list()
-        if found:
-            codes = column.replace_strict(
-                found, list(range(len(found))), default=-1, return_dtype=nw.Int32
-            )
-            return [*map(_text, found), None], codes.fill_null(-1).to_numpy()
-    values = column.tolist() if _is_array(column) else column.to_list()
-    try:
-        distinct, places = factorised(values)
-    except TypeError:  # Lists and the like are known by their text.
-        distinct, places = factorised([_text(value) for value in values])
-    return [_text(value) for value in distinct], places
+        places, distinct = number_column(column)
+    else:
+        values = column.tolist() if _is_array(column) else column.to_list()
+        try:
+            places, distinct = number_values(values)
+        except TypeError:  # Lists and the like are known by their text.
+            places, distinct = number_values([_text(value) for value in values])
+    return [*map(_text, distinct), None], places
 
 
 def _text(value: Any) -> str | None:
     """A category's name, the same for 3, 3.0, "3" and "3.0"."""
     if is_missing(value):
         return None
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+    return name_of(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -3,23 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from multiweights._core.errors import InputError
+from multiweights._core.solving import Callback
 from multiweights._core.text import listing, table_lines
 from multiweights.boosting.classifier import BoostClassifier
 from multiweights.boosting.labels import known_codes
 from multiweights.io.atomic import FilePath
-from multiweights.io.column_types import tidy_text
-from multiweights.io.columns import find_column
-from multiweights.io.header import INDEX
-from multiweights.io.missing import MISSING
-from multiweights.io.numbers import is_mostly_numbers, require_numbers
-from multiweights.io.table_format import TableFormat
-from multiweights.io.tables import read_table
+from multiweights.io.tables.column_types import tidy_text
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.format import TableFormat
+from multiweights.io.tables.header import INDEX
+from multiweights.io.tables.missing import MISSING
+from multiweights.io.tables.numbers import is_mostly_numbers, require_numbers
+from multiweights.io.tables.reader import read_table
+from multiweights.io.tables.writer import write_table
+from multiweights.report.printout import Printout
 
 _USUAL_TARGETS = ("target", "label", "class", "y")
 _SHOWN = 10
@@ -27,11 +29,14 @@ _SHOWN = 10
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a command has to say, as lines and as a document, and the table that it can write."""
+    """What a command has to say, and how to make the table that it can write."""
 
-    lines: list[str]
-    document: dict[str, Any]
-    table: pl.DataFrame
+    printout: Printout
+    table: Callable[[], pl.DataFrame]
+
+    def write(self, path: FilePath | None) -> None:
+        if path is not None:
+            write_table(self.table(), path)
 
 
 @dataclass(frozen=True)
@@ -105,9 +110,11 @@ def _typed(labels: pl.Series, source: FilePath) -> pl.Series:
     return labels if labels.n_unique() <= _SHOWN else numbers
 
 
-def fit(model: BoostClassifier, data: Labelled, show: Callable[[str], None]) -> Outcome:
+def fit(
+    model: BoostClassifier, data: Labelled, time_limit: float | None, callback: Callback | None
+) -> Outcome:
     """Fit the model. The table lists the rows that are most likely mislabelled."""
-    model.fit(data.X, data.y, data.weights, callback=lambda n: show(f"round {n}"))
+    model.fit(data.X, data.y, data.weights, time_limit=time_limit, callback=callback)
     text = [name for name, kind in data.X.schema.items() if kind == pl.String]
     importances = sorted(
         zip(data.X.columns, model.feature_importances_.tolist(), strict=True), key=lambda p: -p[1]
@@ -145,13 +152,16 @@ def fit(model: BoostClassifier, data: Labelled, show: Callable[[str], None]) -> 
         )
     shown = [(name, round(share, 4)) for name, share in importances[:_SHOWN]]
     lines += ["", *table_lines(["feature", "importance"], shown)]
-    return Outcome(lines, document, _judged(model, data).sort("margin", maintain_order=True))
+    return Outcome(
+        Printout(lines, document), lambda: _judged(model, data).sort("margin", maintain_order=True)
+    )
 
 
 _STOPS = {
     "rounds": "that is the limit",
     "validation": "more did not help on held-out rows",
     "no edge": "no further tree did better than chance",
+    "time_limit": "time ran out",
     "perfect": "no mistake was left",
 }
 
@@ -211,7 +221,7 @@ def predict(
         "predictions": model.classes_[winners],
         "probabilities": probabilities,
     }
-    return Outcome(lines, document, pl.DataFrame([*kept, *columns]))
+    return Outcome(Printout(lines, document), lambda: pl.DataFrame([*kept, *columns]))
 
 
 def read_test(
@@ -254,4 +264,4 @@ def evaluate(model: BoostClassifier, data: Labelled) -> Outcome:
         "classes": classes,
         "confusion": confusion,
     }
-    return Outcome(lines, document, _judged(model, data))
+    return Outcome(Printout(lines, document), lambda: _judged(model, data))

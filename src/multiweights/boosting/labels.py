@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils import column_or_1d
 
 from multiweights._core.arrays import Floats, Ints
+from multiweights._core.categories import is_missing, number_values
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
 from multiweights._core.validation import as_number, as_vector, require_all
 from multiweights.boosting.engine.types import Array
-from multiweights.boosting.features import factorised, is_missing
 
 MOST_CLASSES = 1000
 #: A table with fewer rows has too few to hold any out.
@@ -53,7 +53,7 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
         require_all(~np.isnat(values), values, "y", "a label")
     if values.dtype.kind == "O":
         try:
-            distinct, places = factorised(values.tolist())
+            places, distinct = number_values(values.tolist())
         except TypeError as error:
             raise InputError(f"y must hold one label for each row: {error}") from None
         if any(isinstance(label, tuple) for label in distinct):

@@ -19,6 +19,7 @@ from multiweights.boosting.labels import MOST_CLASSES
 from multiweights.boosting.runs import Grown
 from multiweights.boosting.training import STOP_REASONS, Trained
 from multiweights.io import saved
+from multiweights.io.saved import require
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def rebuild_model(file: saved.Saved, known_params: Any) -> tuple[Model, dict[str
     schema = _schema(settings, binning)
     base = file.array("base", np.float64, len(classes) if len(classes) > 2 else 1)
     forest = _forest(file, len(base), binning)
-    _require(bool((np.abs(base) <= 1e3).all()), "its starting scores are out of range")
+    require((np.abs(base) <= 1e3).all(), "its starting scores are out of range")
     grown = Grown(
         TreeEnsemble(base, binning, forest),
         file.array("round_edges", np.float64, len(forest)),
@@ -92,15 +93,10 @@ def rebuild_model(file: saved.Saved, known_params: Any) -> tuple[Model, dict[str
     algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)
     seed = as_count(settings["seed"], "seed", at_least=0)
     params = dict(settings["params"])
-    _require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
+    require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
     if isinstance(params.get("class_weight"), list):
         params["class_weight"] = dict(params["class_weight"])
     return Model(schema, classes, target, algorithm, seed, trained), params
-
-
-def _require(holds: bool, problem: str) -> None:
-    if not holds:
-        raise ValueError(problem)
 
 
 def _are_texts(values: Any) -> bool:
@@ -109,39 +105,39 @@ def _are_texts(values: Any) -> bool:
 
 def _classes(settings: dict[str, Any]) -> Array:
     labels, name = settings["classes"], settings["classes_dtype"]
-    _require(isinstance(labels, list) and 1 <= len(labels) <= MOST_CLASSES, "it has no classes")
-    _require(all(isinstance(label, str | int | float) for label in labels), "a class is no label")
-    _require(name == "U" or np.dtype(name).kind in "biufO", "its classes have an unknown type")
+    require(isinstance(labels, list) and 1 <= len(labels) <= MOST_CLASSES, "it has no classes")
+    require(all(isinstance(label, str | int | float) for label in labels), "a class is no label")
+    require(name == "U" or np.dtype(name).kind in "biufO", "its classes have an unknown type")
     return np.array(labels, dtype=name)
 
 
 def _starts(file: saved.Saved, name: str, size: int | None, total: int) -> Array:
     starts = file.array(name, np.int64, size)
     is_inside = len(starts) > 0 and starts[0] == 0 and starts[-1] == total
-    _require(is_inside and bool((starts[1:] >= starts[:-1]).all()), f"{name!r} is out of order")
+    require(is_inside and bool((starts[1:] >= starts[:-1]).all()), f"{name!r} is out of order")
     return starts
 
 
 def _binning(file: saved.Saved) -> Binning:
     edges, bins = file.array("edges", np.float64, None), file.array("category_bins", np.uint8, None)
     edge_starts = _starts(file, "edge_starts", None, len(edges))
-    _require(len(edge_starts) > 1, "it has no features")
-    _require(np.diff(edge_starts).max() < MOST_BINS, "a feature has too many bins")
-    _require(not np.isnan(edges).any(), "an edge is not a number")
+    require(len(edge_starts) > 1, "it has no features")
+    require(np.diff(edge_starts).max() < MOST_BINS, "a feature has too many bins")
+    require(not np.isnan(edges).any(), "an edge is not a number")
     category_starts = _starts(file, "category_starts", len(edge_starts), len(bins))
     return Binning(edges, edge_starts, bins, category_starts)
 
 
 def _schema(settings: dict[str, Any], binning: Binning) -> Schema:
     names, n_features = settings["names"], len(binning.edge_starts) - 1
-    _require(names is None or (_are_texts(names) and len(names) == n_features), "bad column names")
+    require(names is None or (_are_texts(names) and len(names) == n_features), "bad column names")
     categories = {}
     for feature, texts in settings["categories"]:
-        _require(_are_texts(texts), "a category is not text")
+        require(_are_texts(texts), "a category is not text")
         categories[as_count(feature, "feature", at_least=0, at_most=n_features - 1)] = tuple(texts)
     schema = Schema(n_features, None if names is None else tuple(names), categories)
     fits = np.array_equal(schema.n_categories, np.diff(binning.category_starts))
-    _require(fits, "its categories do not match their bins")
+    require(fits, "its categories do not match their bins")
     return schema
 
 
@@ -151,7 +147,7 @@ def _forest(file: saved.Saved, n_outputs: int, binning: Binning) -> Forest:
     gains = file.array("gains", np.float64, len(splits))
     starts = _starts(file, "starts", None, len(splits))
     sizes = np.diff(starts)
-    _require(bool(((sizes >= 1) & (sizes <= MOST_LEAVES)).all()), "a tree has an impossible size")
+    require(((sizes >= 1) & (sizes <= MOST_LEAVES)).all(), "a tree has an impossible size")
     leaf = np.arange(len(splits)) - np.repeat(starts[:-1], sizes)
     is_inside = (
         (splits >= 0).all(axis=1)
@@ -160,7 +156,7 @@ def _forest(file: saved.Saved, n_outputs: int, binning: Binning) -> Forest:
         & (splits[:, LOW] <= MOST_BINS)
         & (splits[:, WIDTH] <= MOST_BINS - splits[:, LOW])
     )
-    _require(bool(is_inside.all()), "a split points outside its tree or its features")
-    _require(bool((np.abs(values) <= LARGEST_VALUE).all()), "a leaf's value is out of range")
-    _require(bool(((gains >= 0) & (gains < 1e100)).all()), "a split's gain is out of range")
+    require(is_inside.all(), "a split points outside its tree or its features")
+    require((np.abs(values) <= LARGEST_VALUE).all(), "a leaf's value is out of range")
+    require(((gains >= 0) & (gains < 1e100)).all(), "a split's gain is out of range")
     return Forest(starts, splits, values, gains)

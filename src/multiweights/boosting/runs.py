@@ -59,16 +59,24 @@ class Run(ABC):
         if not self.halt and n_rounds > len(self.edges):
             self._grow(n_rounds - len(self.edges))
 
+    @property
+    def error_bound(self) -> float:
+        """The bound on the training error so far."""
+        return float(self._error_bounds(len(self.edges))[-1]) if self.edges else 1.0
+
     def result(self, n_rounds: int) -> Grown:
         """The first rounds, at most this many."""
-        n_rounds, recipe = min(n_rounds, len(self.edges)), self.problem.recipe
-        n_classes = len(self.targets.classes)
+        n_rounds = min(n_rounds, len(self.edges))
+        ensemble, edges = self._ensemble().first(n_rounds), np.array(self.edges[:n_rounds])
+        return Grown(ensemble, edges, self._error_bounds(n_rounds))
+
+    def _error_bounds(self, n_rounds: int) -> Floats:
+        recipe, n_classes = self.problem.recipe, len(self.targets.classes)
         logs = self.log_start + np.cumsum(self.log_shrinkages[:n_rounds])
         if recipe.has_weight_per_class(n_classes):
             logs += math.log(n_classes / 2)
         floor = 1 / recipe.weight_cap if recipe.weight_cap else LIGHTEST
-        bounds = np.maximum(np.exp(np.minimum(logs, 0.0)), floor)
-        return Grown(self._ensemble().first(n_rounds), np.array(self.edges[:n_rounds]), bounds)
+        return np.asarray(np.maximum(np.exp(np.minimum(logs, 0.0)), floor))
 
     @abstractmethod
     def _grow(self, n_rounds: int) -> None: ...

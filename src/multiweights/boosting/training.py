@@ -12,6 +12,7 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights._core.chunks import paced
+from multiweights._core.solving import Monitor, Status
 from multiweights._core.threads import run_together
 from multiweights.boosting.calibration import fit_scale, winners
 from multiweights.boosting.engine import state
@@ -31,7 +32,7 @@ _N_FOLDS = 5
 _CELLS_FOR_THREADS = 2_000_000
 _NO_ROWS = np.empty(0, np.int64)
 _REASONS = {state.RUNNING: "rounds", state.NO_EDGE: "no edge", state.PERFECT: "perfect"}
-STOP_REASONS = (*_REASONS.values(), "validation")
+STOP_REASONS = (*_REASONS.values(), "validation", Status.TIME_LIMIT.value, Status.STOPPED.value)
 
 
 @dataclass(frozen=True)
@@ -70,17 +71,17 @@ def train(
     problem: Problem,
     targets: Targets,
     schedule: Schedule,
+    monitor: Monitor,
     earlier: Grown | None = None,
-    report: Callable[[int], None] | None = None,
 ) -> Trained:
-    """Fit, calling ``report`` with the number of rounds so far."""
+    """Fit, or add to an earlier ensemble."""
     folds = _folds(targets, schedule, problem)
     if problem.estimator is None:
         _ = run_steps.compiled  # On this thread, where Ctrl-C can stop the compiler.
     if not (schedule.chooses_cap and folds):
-        return _Training(problem, targets, schedule, folds, report).run(earlier)
+        return _Training(problem, targets, schedule, folds, monitor).run(earlier)
     problems = (replace(problem, recipe=replace(problem.recipe, weight_cap=cap)) for cap in CAPS)
-    fits = (_Training(own, targets, schedule, folds, report).run(earlier) for own in problems)
+    fits = (_Training(own, targets, schedule, folds, monitor).run(earlier) for own in problems)
     # The error alone is noisy, and the loss alone is hard on capped scores, which are not odds.
     return min(fits, key=lambda fit: (fit.validation_loss or 0.0) + (fit.validation_error or 0.0))
 
@@ -119,10 +120,11 @@ class _Training:
         targets: Targets,
         schedule: Schedule,
         folds: list[Bools],
-        report: Callable[[int], None] | None,
+        monitor: Monitor,
     ) -> None:
         self.problem, self.targets, self.schedule = problem, targets, schedule
-        self.folds, self.report = folds, report
+        self.folds, self.monitor = folds, monitor
+        self.interruption: Status | None = None
         self.n_cells = problem.cells_per_round(targets)
         self.refits = not folds or len(targets.rows) < LARGE
         has_spare_threads = schedule.n_threads > len(folds) + 1
@@ -160,7 +162,7 @@ class _Training:
             grown,
             scale if schedule.calibrates else 1.0,
             problem.recipe.weight_cap,
-            reason or _REASONS[main.halt],
+            str(self.interruption or reason or _REASONS[main.halt]),
             _NO_ROWS if self.refits else targets.rows[self.folds[0]],
             best.loss if best else None,
             best.error if best else None,
@@ -173,7 +175,7 @@ class _Training:
         # A fall in the loss that is small beside its noise is no reason to go on.
         mark, progress = best, max(0.003, 0.6 / math.sqrt(len(self.targets.rows)))
         for n_rounds in _checkpoints(self.schedule, n_earlier):
-            self._advance(runs, n_done, n_rounds)
+            n_rounds = self._advance(runs, n_done, n_rounds)
             scores: Floats = np.concatenate([run.held_scores for run in runs])
             scale, loss = fit_scale(scores, held.labels, held.weights, scale)
             n_done = n_rounds
@@ -182,18 +184,22 @@ class _Training:
                 best = _Checkpoint(n_rounds, scale, loss, float(error))
             if loss < mark.loss * (1 - progress):
                 mark = best
-            if n_rounds >= 1.2 * mark.n_rounds + 20 or all(run.halt for run in runs):
+            is_stale = n_rounds >= 1.2 * mark.n_rounds + 20
+            if is_stale or self.interruption or all(run.halt for run in runs):
                 break
         return best
 
-    def _advance(self, runs: list[Run], n_done: int, n_rounds: int) -> None:
+    def _advance(self, runs: list[Run], n_done: int, n_rounds: int) -> int:
+        """Grow the runs to ``n_rounds``. Return that, or the round at which the user ended it."""
         cells = self.n_cells // 16 if self.problem.estimator is None else 1 << 30
         for _, stop in paced(n_rounds - n_done, cells):
             self._each(lambda run, stop=stop: run.grow_to(n_done + stop), runs)  # type: ignore[misc]
-            if self.report:
-                self.report(n_done + stop)
+            self.interruption = self.monitor.report(n_done + stop, 0.0, runs[0].error_bound)
+            if self.interruption:
+                return n_done + stop
             if all(run.halt for run in runs):
                 break
+        return n_rounds
 
     def _each(self, work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         """Do the tasks on as many threads as may run at once, each taking the next one left."""

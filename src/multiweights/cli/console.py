@@ -4,32 +4,37 @@ import json
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multiweights._core.text import printable
+from multiweights.report.printout import Printout
+
+if TYPE_CHECKING:
+    from multiweights._core.solving import Callback
 
 
-def say(*lines: str) -> None:
-    """Print lines of the summary."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def say_json(document: Mapping[str, Any]) -> None:
-    """Print one JSON document. Arrays become lists, and numbers that are not finite null."""
-    print(json.dumps(_plain(document), allow_nan=False))
+def show(printout: Printout, as_json: bool, *hints: str) -> None:
+    """Print the lines and any hints, or else the document."""
+    if as_json:
+        print(json.dumps(_plain(printout.document), allow_nan=False))
+    else:
+        encoding = sys.stdout.encoding or "utf-8"
+        for line in (*printout.lines, *([""] if hints else []), *hints):
+            print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()
 
 
 def _plain(value: Any) -> Any:
+    """Arrays become lists, and numbers that are not finite null."""
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        is_finite = value.dtype.kind != "f" or (abs(value) < math.inf).all()
+        return value.tolist() if is_finite and value.dtype.kind != "O" else _plain(value.tolist())
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+    if isinstance(value, list | tuple | range):
+        return [item if type(item) in (str, int) else _plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -39,16 +44,18 @@ def complain(problem: object) -> None:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[str], None]]:
-    """Yield a function that shows a line of progress, if standard error is a terminal."""
+def progress(title: str, line: str = "") -> Iterator["Callback | None"]:
+    """Show that work goes on, if standard error is a terminal.
+
+    Yields a solver's callback, which fills ``line`` with the fields of each ``Progress``.
+    """
     if not sys.stderr.isatty():
-        yield lambda text: None
+        yield None
         return
     from rich.console import Console
-    from rich.text import Text
 
-    with Console(stderr=True).status(Text(title)) as status:
-        yield lambda text: status.update(Text(f"{title}: {printable(text)}"))
+    with Console(stderr=True).status(title) as status:
+        yield lambda now: status.update(f"{title}: {line.format(**vars(now))}")
 
 
 class _CompileNotice(logging.Handler):

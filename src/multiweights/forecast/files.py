@@ -1,9 +1,8 @@
 """Combining from files to files, as the command line does."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +15,13 @@ from multiweights.forecast.combiner import Combiner, combine
 from multiweights.forecast.results.summary import Summary
 from multiweights.forecast.tables.roles import SERIES_NAMES
 from multiweights.io.atomic import new_folder
-from multiweights.io.table_format import TableFormat, written_format
-from multiweights.io.tables import read_table, write_table
+from multiweights.io.tables.format import TableFormat
+from multiweights.io.tables.reader import read_table
+from multiweights.io.tables.writer import write_table
 from multiweights.learners.rule import Rule, make_rule
+from multiweights.report.printout import Printout
 
 _OPEN_ROWS_SHOWN = 12
-
-
-def split_commas(words: list[str] | None, convert: Callable[[str], Any] = str) -> list[Any] | None:
-    """Accept ``a b`` and ``a,b`` alike."""
-    try:
-        return words and [
-            convert(part.strip()) for word in words for part in word.split(",") if part
-        ]
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def rule_from_flags(name: str | None, **flags: float | None) -> Rule | str | None:
@@ -40,34 +31,14 @@ def rule_from_flags(name: str | None, **flags: float | None) -> Rule | str | Non
     return make_rule(str(name), given) if given else name
 
 
-@dataclass(frozen=True)
-class Done:
-    """What a job has to say."""
-
-    summary: Summary
-    #: The rows that have a forecast and no outcome yet.
-    open_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
-    notes: tuple[str, ...] = ()
-
-    @property
-    def lines(self) -> list[str]:
-        lines, shown = [*self.summary.lines, *self.notes], self.open_rows.tail(_OPEN_ROWS_SHOWN)
-        if len(shown):
-            title = (
-                "Forecasts"
-                if len(shown) == len(self.open_rows)
-                else f"The last {len(shown)} forecasts"
-            )
-            lines += [
-                "",
-                f"{title} that await an outcome:",
-                *table_lines(shown.columns, shown.rows()),
-            ]
-        return lines
-
-    def as_dict(self) -> dict[str, Any]:
-        texts = self.open_rows.with_columns(pl.selectors.temporal().dt.to_string("iso:strict"))
-        return self.summary.as_dict() | {"open_rows": texts.to_dicts()}
+def _printout(summary: Summary, open_rows: pl.DataFrame, notes: Sequence[str] = ()) -> Printout:
+    """``open_rows`` have a forecast and no outcome yet."""
+    lines, shown = [*summary.lines, *notes], open_rows.tail(_OPEN_ROWS_SHOWN)
+    if len(shown):
+        title = "Forecasts" if len(shown) == len(open_rows) else f"The last {len(shown)} forecasts"
+        lines += ["", f"{title} that await an outcome:", *table_lines(shown.columns, shown.rows())]
+    texts = open_rows.with_columns(pl.selectors.temporal().dt.to_string("iso:strict"))
+    return Printout(lines, summary.as_dict() | {"open_rows": texts.to_dicts()})
 
 
 @dataclass(frozen=True)
@@ -82,13 +53,10 @@ class Job:
     scheduler: str | None
 
     @contextmanager
-    def running(self, busy: AbstractContextManager[Any]) -> Iterator[Done]:
+    def running(self, busy: AbstractContextManager[Any]) -> Iterator[Printout]:
         """Work while ``busy``, and yield what to print. The state is saved last of all."""
         if self.report is not None:
             require_extra("plot")
-        for path in (self.output, self.weights):
-            if path is not None and self.scheduler is None:
-                written_format(path)
         opened = (
             nullcontext(Combiner(**self.options))
             if self.state is None
@@ -98,9 +66,8 @@ class Job:
             with busy:
                 done = self._run(combiner) if self.scheduler is None else self._run_on_dask()
             yield done
-            sys.stdout.flush()
 
-    def _run(self, combiner: Combiner) -> Done:
+    def _run(self, combiner: Combiner) -> Printout:
         settings = combiner.settings
         labels = [settings.series] if settings.series else list(SERIES_NAMES)
         labels += [settings.target] * bool(settings.classes)
@@ -120,7 +87,7 @@ class Job:
         if self.output is not None:
             self._write(result.table, keys, self.output)
         open_rows = result.table.filter(result.is_open).drop(result.roles.target)
-        return Done(summary, open_rows, tuple(notes))
+        return _printout(summary, open_rows, notes)
 
     def _write(self, table: pl.DataFrame, keys: pl.DataFrame, path: Path) -> None:
         """A state cannot give old rows' numbers again, so keep those that the file already has."""
@@ -139,7 +106,7 @@ class Job:
                 )
         write_table(table, path)
 
-    def _run_on_dask(self) -> Done:
+    def _run_on_dask(self) -> Printout:
         if self.state or self.report:
             raise InputError("--scheduler runs a backtest, and takes no --state or --report")
         folders = [path for path in (self.output, self.weights) if path is not None]
@@ -152,4 +119,4 @@ class Job:
                 if path is not None:
                     with new_folder(path) as draft:
                         frame.to_parquet(draft, write_index=False)
-        return Done(result.summary)
+        return _printout(result.summary, pl.DataFrame())

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypedDict
 
+from multiweights._core.categories import name_of
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights._core.validation import as_count, as_number
@@ -182,12 +183,6 @@ class Settings:
             raise InputError(f"it was saved with {description['loss']} loss, not {loss.name}")
         rule = description["rule"] and make_rule(*description["rule"])
         return cls.of({**description, "rule": rule, "loss": loss or description["loss"]})
-
-
-def name_of(label: object) -> str:
-    """A series or class as text. pandas turns 1 into 1.0 so easily that they must be one name."""
-    text = str(label)
-    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
 
 
 def _as_rule(rule: object) -> Rule | None:

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.compressed import as_compressed
 from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor, Status
 from multiweights._core.validation import as_choice, as_distribution, as_number
@@ -126,7 +127,7 @@ def _solve_small(
     if not isinstance(matrix, np.ndarray):
         if not hasattr(matrix, "toarray"):
             return None
-        matrix = matrix.toarray()
+        matrix = as_compressed(matrix, "payoffs").toarray()
     games, answers = np.ascontiguousarray(matrix, float)[None], pivots.blank_answers(1, m, n)
     # Whoever is watching first sees the bounds of pure strategies, and may stop there.
     for may_pivot in (False, True) if is_watched else (True,):

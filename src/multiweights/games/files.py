@@ -9,7 +9,7 @@ from multiweights.io.atomic import FilePath
 from multiweights.io.game_arrays import read_game_npz, read_npy
 from multiweights.io.game_file import GameFile
 from multiweights.io.nfg import read_nfg
-from multiweights.io.table_format import PayoffLabels, TableFormat
+from multiweights.io.tables.format import PayoffLabels, TableFormat
 
 Format = Literal["table", "nfg", "npy", "npz"]
 
@@ -63,7 +63,7 @@ def read_game(
             raise InputError(f"an .{kind} file cannot be read from standard input")
         return read_npy(source) if kind == "npy" else read_game_npz(source, array)
 
-    from multiweights.io.tables import read_matrix
+    from multiweights.io.tables.reader import read_matrix
 
     values, *labels = read_matrix(source, table_format, payoff_labels)
     return GameFile(values, *(None if names is None else tuple(names) for names in labels))

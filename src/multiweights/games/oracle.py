@@ -10,7 +10,7 @@ import numpy as np
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor, Status
-from multiweights._core.validation import as_choice, as_count, as_vector
+from multiweights._core.validation import as_choice, as_count, as_range
 from multiweights.games.api import solve_game, tolerance
 from multiweights.games.inputs import MOST_STRATEGIES
 from multiweights.games.opponent import BestResponse, Opponent
@@ -91,21 +91,14 @@ def solve_oracle_game(
         raise InputError("best_response must be a function; solve_game takes a matrix")
     method = as_choice(method, "method", get_args(OracleMethod))
     n_rows = as_count(n_rows, "n_rows", at_most=MOST_STRATEGIES)
-    opponent = Opponent(best_response, n_rows, _as_range(payoff_range, method))
+    if payoff_range is not None:
+        payoff_range = as_range(payoff_range, "payoff_range", any_width=True)
+    elif method != "auto":
+        raise InputError(f"method={method!r} needs payoff_range, to set its learning rate")
+    opponent = Opponent(best_response, n_rows, payoff_range)
     match = _Match(opponent, tolerance(tol, method), Monitor(time_limit, callback))
     status = _keep_responses(match) if method == "auto" else _average_responses(match, method)
     return match.solution(status)
-
-
-def _as_range(payoff_range: Any, method: str) -> tuple[float, float] | None:
-    if payoff_range is None:
-        if method != "auto":
-            raise InputError(f"method={method!r} needs payoff_range, to set its learning rate")
-        return None
-    low, high = as_vector(payoff_range, "payoff_range", 2).tolist()
-    if low > high:
-        raise InputError(f"payoff_range must be (least, greatest), not {low, high}")
-    return low, high
 
 
 class _Match:

@@ -9,11 +9,16 @@ import numpy as np
 from multiweights._core.arrays import Floats
 from multiweights._core.text import table_lines
 from multiweights.games.result import GameSolution
+from multiweights.report.printout import Printout
 
 _MOST_LINES = 12
 
 
-def summary_lines(game: GameSolution) -> list[str]:
+def printout(game: GameSolution) -> Printout:
+    return Printout(_lines(game), _document(game))
+
+
+def _lines(game: GameSolution) -> list[str]:
     """The value and its bounds; then each player's strategies, the most used and best first."""
     m, n = len(game.row_strategy), len(game.column_strategy)
     size = max(float(abs(payoffs).max()) for payoffs in (game.row_payoffs, game.column_payoffs))
@@ -57,7 +62,7 @@ def _player(
     return lines
 
 
-def as_document(game: GameSolution) -> dict[str, Any]:
+def _document(game: GameSolution) -> dict[str, Any]:
     """All that is needed to recheck the answer."""
     names = (
         "status value lower upper gap rounds seconds row_labels row_strategy row_payoffs "

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from multiweights._core.compressed import as_compressed
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.io.atomic import FilePath
@@ -79,9 +80,6 @@ def _read_sparse(path: FilePath, arrays: Arrays) -> Any:
     try:
         if (longest := int(arrays["shape"].max())) > _FREE_STRATEGIES + arrays["data"].size:
             raise ValueError(f"it declares {longest:,} strategies, but stores almost no payoffs")
-        matrix: Any = sparse.load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
+        return as_compressed(sparse.load_npz(path), "it")
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as e:
         raise InputError(f"{path} is not a usable sparse matrix: {e}") from None
-    return matrix

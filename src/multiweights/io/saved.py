@@ -40,6 +40,12 @@ class Saved:
         return np.ascontiguousarray(array)
 
 
+def require(holds: object, otherwise: str) -> None:
+    """Check a file's contents while ``loading`` it, which then names the file as damaged."""
+    if not holds:
+        raise ValueError(otherwise)
+
+
 def save(
     path: FilePath,
     kind: str,

@@ -127,16 +127,6 @@ def read_source(source: FilePath) -> Source:
     return stored.holding(_gunzip(stored)) if stored.head.startswith(b"\x1f\x8b") else stored
 
 
-def read_bytes(source: FilePath) -> bytes:
-    """The contents of a file or of standard input (``-``), with gzip unpacked."""
-    return read_source(source).data
-
-
-def read_text(source: FilePath) -> str:
-    """The same as text, without a byte-order mark. Line ends stay as they are."""
-    return read_source(source).text()
-
-
 def _gunzip(packed: Source) -> bytes:
     try:
         with packed.open() as file, gzip.open(file) as stream:

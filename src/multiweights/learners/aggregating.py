@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
-from multiweights._core.validation import as_floats, as_number, as_vector, require_all
+from multiweights._core.validation import as_floats, as_number, as_range, as_vector, require_all
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.learner import Learner
-from multiweights.learners.rule import as_range
 from multiweights.learners.rules.hedge import Hedge
 
 _RATE = 2.0  # On the unit interval.

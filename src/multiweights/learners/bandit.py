@@ -10,12 +10,19 @@ from multiweights._core.arrays import Floats, Ints, Matrix, OutIndices, OutMatri
 from multiweights._core.chunks import paced
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable, kernel
-from multiweights._core.validation import as_count, as_floats, as_generator, as_number, require_all
+from multiweights._core.validation import (
+    as_count,
+    as_floats,
+    as_generator,
+    as_number,
+    as_range,
+    require_all,
+)
 from multiweights._core.vectors import fill
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.exponential import RATE, accumulate, log_count, start_exponential
 from multiweights.learners.learner import MOST_EXPERTS
-from multiweights.learners.rule import State, as_range, weigher
+from multiweights.learners.rule import State, weigher
 from multiweights.learners.rules.hedge import Hedge
 from multiweights.learners.sampling import draw, draw_one
 

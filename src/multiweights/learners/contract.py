@@ -10,9 +10,9 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats
 from multiweights._core.errors import MultiweightsError
-from multiweights._core.validation import as_count, as_generator
+from multiweights._core.validation import as_count, as_generator, as_range
 from multiweights.learners.learner import Learner
-from multiweights.learners.rule import Rule, as_range, as_rule
+from multiweights.learners.rule import Rule, as_rule
 
 # Several bounds are attained, so rounding needs an allowance. It is relative to the losses.
 _ALLOWANCE = 1e-9

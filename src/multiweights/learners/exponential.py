@@ -14,9 +14,9 @@ from multiweights._core.arrays import Floats, OutMatrix, OutVector, Vector
 from multiweights._core.elementary import exp, exp_remainder, small_exp_remainder
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable, kernel
-from multiweights._core.validation import as_count, as_number
+from multiweights._core.validation import as_count, as_number, as_range
 from multiweights._core.vectors import add_compensated, dot, exponentiate, smallest, total
-from multiweights.learners.rule import Round, Rule, State, as_range
+from multiweights.learners.rule import Round, Rule, State
 
 # Rows. An expert whose weight is exactly zero has an infinite TOTAL. The last three are scratch:
 # LAG is the distance behind the leader, and infinite for an expert that is asleep.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from multiweights._core.arrays import Floats
-from multiweights.learners.rule import Round, Rule, State, as_range
+from multiweights._core.validation import as_range
+from multiweights.learners.rule import Round, Rule, State
 
 # Regrets are divided by WIDTH, so that they lie in [-1, 1] unless OUT_OF_RANGE is set.
 WIDTH, OUT_OF_RANGE, RANGED_SCALARS = range(3)

@@ -14,7 +14,6 @@ from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
 from multiweights._core.jit import REDUCTION, jitable
 from multiweights._core.text import unknown
-from multiweights._core.validation import as_vector
 from multiweights._core.vectors import dot
 
 #: Losses lie strictly within this of zero, so that no total overflows.
@@ -203,11 +202,3 @@ def as_rule(rule: object) -> Rule:
     if not isinstance(rule, Rule):
         raise InputError(f"rule must be a rule such as MLPoly(), or its name, not {rule!r}")
     return rule
-
-
-def as_range(ends: object, name: str) -> tuple[float, float]:
-    """Accept ``(low, high)``, with a width that has a finite reciprocal."""
-    low, high = as_vector(ends, name, 2).tolist()
-    if not 1 / LARGEST_LOSS < high - low < LARGEST_LOSS:
-        raise InputError(f"{name} must be (low, high) with low < high, not {ends}")
-    return low, high

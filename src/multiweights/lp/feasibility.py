@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor, Solution, Status
-from multiweights._core.validation import as_choice, as_count, as_number, as_vector, require_all
+from multiweights._core.validation import (
+    as_choice,
+    as_count,
+    as_number,
+    as_range,
+    as_vector,
+    require_all,
+)
 from multiweights.learners.learner import Learner
 from multiweights.learners.rule import Rule
 from multiweights.learners.rules.adahedge import AdaHedge
@@ -105,7 +112,7 @@ def oracle_feasibility(
     demands = as_vector(b, "b", k)
     if not callable(oracle):
         raise InputError(f"oracle must be a function, not {oracle!r}")
-    limits = None if residual_range is None else _as_range(residual_range)
+    limits = None if residual_range is None else as_range(residual_range, "residual_range")
     update, round_bound = _tuned(rule, limits, tol, k)
     last_round = math.inf if max_rounds is None else as_count(max_rounds, "max_rounds")
     learner = Learner(update, k)
@@ -146,13 +153,6 @@ def oracle_feasibility(
         weights=proof,
         round_bound=round_bound,
     )
-
-
-def _as_range(given: tuple[float, float]) -> tuple[float, float]:
-    low, high = as_vector(given, "residual_range", 2).tolist()
-    if not low < high:
-        raise InputError(f"residual_range must be (low, high) with low < high, not {given}")
-    return low, high
 
 
 def _tuned(

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from multiweights._core.arrays import Floats
+from multiweights._core.compressed import as_compressed, require_entries, tidy_copy
 from multiweights._core.errors import InputError
-from multiweights._core.validation import as_floats, place
+from multiweights._core.validation import as_floats
 
 #: A NumPy array or a SciPy CSR array.
 Rows = Any
@@ -21,16 +22,9 @@ def as_rows(matrix: Any) -> Rows:
     """Convert to a float64 array or CSR array that is finite and not empty."""
     if not is_sparse(matrix):
         rows: Rows = as_floats(matrix, "A", 2)
-    elif matrix.ndim != 2 or matrix.dtype.kind == "c":
-        raise InputError(f"A must be a real matrix, not {matrix.dtype} of shape {matrix.shape}")
     else:
-        rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
-        rows.sum_duplicates()
-        if not np.isfinite(rows.data).all():
-            entries = rows.tocoo()
-            at = np.argmin(np.isfinite(entries.data))
-            where = place("A", (entries.row[at], entries.col[at]))
-            raise InputError(f"{where} is {entries.data[at]}, but must be finite")
+        rows = sparse.csr_array(tidy_copy(as_compressed(matrix, "A")))
+        require_entries(np.isfinite(rows.data), rows, "A", "finite")
     if 0 in rows.shape:
         raise InputError(f"A is empty: it has shape {rows.shape}")
     return rows

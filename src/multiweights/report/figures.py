@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_LABEL = 40
+_FORMATS = ("png", "svg", "pdf")
 
 
 def new_figure(
@@ -43,16 +44,21 @@ def label(name: object) -> str:
 
 def render(figure: "Figure", kind: str = "png") -> bytes:
     """The figure as the bytes of an image file."""
-    kinds = ("png", "svg", "pdf")
-    if kind not in kinds:
-        raise InputError(unknown("kind of picture", kind, kinds))
     image = io.BytesIO()
     figure.savefig(image, format=kind, dpi=120)
     return image.getvalue()
 
 
+def picture_format(path: FilePath) -> str:
+    """The format that a name promises. A name without an ending is PNG."""
+    kind = Path(path).suffix.lower().removeprefix(".") or "png"
+    if kind not in _FORMATS:
+        raise InputError(unknown("kind of picture", kind, _FORMATS))
+    return kind
+
+
 def save_figure(figure: "Figure", path: FilePath) -> None:
     """Write a PNG, SVG or PDF file, by the name's ending, atomically."""
-    image = render(figure, Path(path).suffix.lower().removeprefix(".") or "png")
+    image = render(figure, picture_format(path))
     with replacing(path) as file:
         file.write(image)

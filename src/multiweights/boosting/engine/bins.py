@@ -9,8 +9,8 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, Ints, OutIndices, OutVector, Vector, reads
 from multiweights._core.jit import jitable, kernel
+from multiweights._core.spans import spans
 from multiweights._core.threads import run_together, split
-from multiweights.boosting.engine.spans import spans
 from multiweights.boosting.engine.types import Array, Bytes, OutByteMatrix, OutBytes
 
 #: A float32 or float64 array in C or Fortran order, or a CSR array. Categories are codes.

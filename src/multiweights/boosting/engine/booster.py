@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.spans import LANES
 from multiweights._core.threads import run_together
 from multiweights.boosting.engine import state
 from multiweights.boosting.engine.bins import Binned, Binning
@@ -16,7 +17,6 @@ from multiweights.boosting.engine.grids import SIZE, STRIDE, make_grids
 from multiweights.boosting.engine.growth import group_size
 from multiweights.boosting.engine.rounds import REWEIGH, round_steps, run_steps
 from multiweights.boosting.engine.scan import SCAN_ROOM
-from multiweights.boosting.engine.spans import LANES
 from multiweights.boosting.engine.state import GROUP, Plan, Rows, Sample, Search, Trees
 from multiweights.boosting.engine.types import Array
 from multiweights.boosting.engine.weights import COPIES, LIGHTEST

@@ -14,9 +14,9 @@ import numpy as np
 from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix
 from multiweights._core.chunks import paced
 from multiweights._core.jit import jitable, kernel
+from multiweights._core.spans import flattened, spans
 from multiweights._core.threads import run_together, split
 from multiweights.boosting.engine.bins import Binned
-from multiweights.boosting.engine.spans import flattened, spans
 from multiweights.boosting.engine.types import (
     Array,
     ByteMatrix,

@@ -5,6 +5,7 @@ A small table runs whole rounds in one call. A large one calls each shared step 
 
 from multiweights._core.arrays import Indices, OutIndices, OutMatrix, OutVector, Vector
 from multiweights._core.jit import kernel
+from multiweights._core.spans import spans
 from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.grids import choose_features
 from multiweights.boosting.engine.growth import (
@@ -13,7 +14,6 @@ from multiweights.boosting.engine.growth import (
     split_level,
 )
 from multiweights.boosting.engine.sampling import collect, draw
-from multiweights.boosting.engine.spans import spans
 from multiweights.boosting.engine.state import (
     BEGIN,
     DEPTH,

@@ -10,10 +10,11 @@ from multiweights._core.arrays import Floats, OutVector, Vector
 from multiweights._core.compact import compile_compactly
 from multiweights._core.elementary import exp
 from multiweights._core.jit import REDUCTION, jitable, kernel
+from multiweights._core.spans import LANES, add_lanes
 from multiweights._core.vectors import fill, scale, total
+from multiweights._core.views import as_matrix
 from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.forest import BLOCK, route
-from multiweights.boosting.engine.spans import LANES, add_lanes, in_rows
 from multiweights.boosting.engine.state import (
     DISCRETE,
     EDGE,
@@ -164,7 +165,7 @@ def close_round(
     for other in rows.sums[1:]:
         for c in range(len(summed)):
             summed[c] += other[c]
-    sums = in_rows(summed, len(values), plan.n_channels)
+    sums = as_matrix(summed, len(values), plan.n_channels)
     if is_new:
         if plan.algorithm == DISCRETE:
             edge, is_perfect = _vote(plan, sums, values)

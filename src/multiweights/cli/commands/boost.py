@@ -1,19 +1,23 @@
 """``multiweights boost``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from multiweights.cli.console import progress, say, say_json
-from multiweights.cli.options import Json, Reading, Source, check_outputs
-
-if TYPE_CHECKING:
-    from multiweights.boosting.files import Outcome
-
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True, group="Columns")]
-Column = Annotated[str | None, Parameter(group="Columns")]
-Learning = Parameter(group="Learning")
+from multiweights.cli.console import progress, show
+from multiweights.cli.options import (
+    Column,
+    Json,
+    Learning,
+    Names,
+    Output,
+    Reading,
+    Source,
+    TimeLimit,
+    check_outputs,
+    split_commas,
+)
 
 command = App(help="Fit a boosted classifier to a table, predict with it, or evaluate it.")
 
@@ -23,7 +27,7 @@ def fit(
     table: Source,
     /,
     *,
-    model: Path | None = None,
+    model: Output = None,
     target: Column = None,
     weight: Column = None,
     ignore: Names = None,
@@ -36,8 +40,9 @@ def fit(
     balanced: Annotated[bool, Learning] = False,
     seed: Annotated[int, Learning] = 0,
     threads: Annotated[int | None, Learning] = None,
-    output: Path | None = None,
-    plot: Path | None = None,
+    time_limit: TimeLimit = None,
+    output: Output = None,
+    plot: Output = None,
     json: Json = False,
     reading: Reading = None,
 ) -> None:
@@ -82,8 +87,10 @@ def fit(
     from multiweights.boosting.classifier import BoostClassifier
     from multiweights.report.figures import save_figure
 
-    check_outputs([table], [model, output, plot])
-    data = files.read_training(table, reading, target, weight, ignore or [], categorical or [])
+    check_outputs([table], tables=[output], pictures=[plot], others=[model])
+    data = files.read_training(
+        table, reading, target, weight, split_commas(ignore), split_commas(categorical)
+    )
     classifier = BoostClassifier(
         algorithm=algorithm,
         n_estimators=n_estimators,
@@ -94,13 +101,14 @@ def fit(
         random_state=seed,
         n_threads=threads,
     )
-    with progress("Boosting") as show:
-        outcome = files.fit(classifier, data, show)
+    with progress("Boosting", "round {rounds}, training error at most {upper:.2%}") as watch:
+        outcome = files.fit(classifier, data, time_limit, watch)
     if model:
         classifier.save(model)
     if plot:
         save_figure(classifier.plot_errors(data.X, data.y, sample_weight=data.weights), plot)
-    _finish(outcome, output, json, None if model else "Save the model with --model FILE.")
+    outcome.write(output)
+    show(outcome.printout, json, *[] if model else ["Save the model with --model FILE."])
 
 
 @command.command
@@ -110,7 +118,7 @@ def predict(
     /,
     *,
     keep: Names = None,
-    output: Path | None = None,
+    output: Output = None,
     json: Json = False,
     reading: Reading = None,
 ) -> None:
@@ -130,9 +138,10 @@ def predict(
     from multiweights.boosting import files
     from multiweights.boosting.classifier import BoostClassifier
 
-    check_outputs([model, table], [output])
-    outcome = files.predict(BoostClassifier.load(model), table, reading, keep or [])
-    _finish(outcome, output, json, None if output else "Write the predictions with --output FILE.")
+    check_outputs([model, table], tables=[output])
+    outcome = files.predict(BoostClassifier.load(model), table, reading, split_commas(keep))
+    outcome.write(output)
+    show(outcome.printout, json, *[] if output else ["Write the predictions with --output FILE."])
 
 
 @command.command
@@ -142,8 +151,8 @@ def evaluate(
     /,
     *,
     target: Column = None,
-    output: Path | None = None,
-    plot: Path | None = None,
+    output: Output = None,
+    plot: Output = None,
     json: Json = False,
     reading: Reading = None,
 ) -> None:
@@ -166,21 +175,11 @@ def evaluate(
     from multiweights.boosting.classifier import BoostClassifier
     from multiweights.report.figures import save_figure
 
-    check_outputs([model, table], [output, plot])
+    check_outputs([model, table], tables=[output], pictures=[plot])
     classifier = BoostClassifier.load(model)
     data = files.read_test(classifier, table, reading, target)
     outcome = files.evaluate(classifier, data)
     if plot:
         save_figure(classifier.plot_margins(data.X, data.y), plot)
-    _finish(outcome, output, json, None)
-
-
-def _finish(outcome: "Outcome", output: Path | None, json: bool, hint: str | None) -> None:
-    from multiweights.io.tables import write_table
-
-    if output:
-        write_table(outcome.table, output)
-    if json:
-        say_json(outcome.document)
-    else:
-        say(*outcome.lines, *(["", hint] if hint else []))
+    outcome.write(output)
+    show(outcome.printout, json)

@@ -1,17 +1,21 @@
 """``multiweights combine``."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from multiweights.cli.console import progress, say, say_json
-from multiweights.cli.options import Json, Reading, Source, check_outputs
-
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True, group="Columns")]
-Column = Annotated[str | None, Parameter(group="Columns")]
-Learning = Parameter(group="Learning")
-Output = Annotated[Path | None, Parameter(group="Output")]
+from multiweights.cli.console import progress, show
+from multiweights.cli.options import (
+    Column,
+    Json,
+    Learning,
+    Names,
+    Output,
+    Reading,
+    Source,
+    check_outputs,
+    split_commas,
+)
 
 
 def command(
@@ -37,7 +41,7 @@ def command(
     weights: Output = None,
     report: Output = None,
     state: Output = None,
-    json: Annotated[Json, Parameter(group="Output")] = False,
+    json: Json = False,
     scheduler: Annotated[str | None, Parameter(group="Output")] = None,
     reading: Reading = None,
 ) -> None:
@@ -89,27 +93,27 @@ def command(
     scheduler
         Run on the Dask cluster at this address. The table and the output are Parquet folders.
     """
-    from multiweights.forecast.files import Job, rule_from_flags, split_commas
+    from multiweights.forecast.files import Job, rule_from_flags
 
-    check_outputs([table], [output, weights, report, state])
+    if scheduler is None:
+        check_outputs([table], tables=[output, weights], others=[report, state])
+    else:
+        check_outputs([table], others=[output, weights])
     options: dict[str, Any] = {
         "target": target,
         "time": time,
         "series": series,
         "cutoff": cutoff,
-        "experts": split_commas(experts),
-        "classes": split_commas(classes),
+        "experts": split_commas(experts) if experts else None,
+        "classes": split_commas(classes) or None,
         "row_order": row_order or None,
         "rule": rule_from_flags(rule, learning_rate=learning_rate, share=share),
         "loss": loss,
         "gradient": False if plain else None,
-        "quantiles": split_commas(quantiles, float),
+        "quantiles": split_commas(quantiles, float) or None,
         "delay": delay,
         "update_every": update_every,
     }
     job = Job(table, reading, options, output, weights, report, state, scheduler)
-    with job.running(progress("Combining")) as done:
-        if json:
-            say_json(done.as_dict())
-        else:
-            say(*done.lines)
+    with job.running(progress("Combining")) as printout:
+        show(printout, json)

@@ -1,17 +1,18 @@
 """``multiweights game``."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
-from multiweights._core.extras import require_extra
-from multiweights.cli.console import progress, say, say_json
-from multiweights.cli.options import Json, Reading, Source, TimeLimit, check_outputs
-from multiweights.io.table_format import PayoffLabels
-
-Solving = Parameter(group="Solving")
-Output = Parameter(group="Output")
+from multiweights.cli.console import progress, show
+from multiweights.cli.options import (
+    Json,
+    Output,
+    Reading,
+    Solving,
+    Source,
+    TimeLimit,
+    check_outputs,
+)
+from multiweights.io.tables.format import PayoffLabels
 
 
 def command(
@@ -24,10 +25,10 @@ def command(
     tol: Annotated[float | None, Solving] = None,
     method: Annotated[Literal["auto", "hedge", "linear", "optimistic"], Solving] = "auto",
     max_entropy: Annotated[bool, Solving] = False,
-    time_limit: Annotated[TimeLimit, Solving] = None,
-    output: Annotated[Path | None, Output] = None,
-    plot: Annotated[Path | None, Output] = None,
-    json: Annotated[Json, Output] = False,
+    time_limit: TimeLimit = None,
+    output: Output = None,
+    plot: Output = None,
+    json: Json = False,
     reading: Reading = None,
 ) -> None:
     """Solve a two-player zero-sum game, with bounds that prove the answer.
@@ -56,31 +57,26 @@ def command(
         Draw the strategies and the bounds in this PNG, SVG or PDF file.
     """
     from multiweights.games import read_game, solve_game
-    from multiweights.games.summary import as_document, summary_lines
+    from multiweights.games.summary import printout
     from multiweights.report.figures import save_figure
 
-    check_outputs([payoffs], [output, plot])
-    if plot is not None:
-        require_extra("plot")
+    check_outputs([payoffs], tables=[output], pictures=[plot])
     file = read_game(
         payoffs, format=format, array=array, payoff_labels=payoff_labels, table_format=reading
     )
-    with progress("Solving") as show:
+    with progress("Solving", "the value is between {lower:.9g} and {upper:.9g}") as watch:
         game = solve_game(
             file,
             tol=tol,
             method=method,
             max_entropy=max_entropy,
             time_limit=time_limit,
-            callback=lambda now: show(f"the value is between {now.lower:.9g} and {now.upper:.9g}"),
+            callback=watch,
         )
     if plot is not None:
         save_figure(game.plot(), plot)
     if output is not None:
-        from multiweights.io.tables import write_table
+        from multiweights.io.tables.writer import write_table
 
         write_table(game.table(), output)
-    if json:
-        say_json(as_document(game))
-    else:
-        say(*summary_lines(game))
+    show(printout(game), json)

@@ -6,23 +6,17 @@ up to ``last_usable_turn``.
 """
 
 import math
-from typing import Annotated
-
-import numpy as np
 
 from multiweights._core.arrays import (
-    Bools,
     Indices,
     OutIndices,
+    OutMask,
     OutMatrix,
     OutVector,
     Vector,
-    writes,
 )
 from multiweights._core.jit import jitable, kernel
 from multiweights.forecast.engine.driver import ISSUE, LEARN, SWITCH
-
-OutMask = Annotated[Bools, writes(np.bool_)]
 
 # A lane's marks: the number of its turns so far, the latest time (or turn, without cutoffs) that
 # it has learned from, and the latest time of a settled row that it no longer remembers.

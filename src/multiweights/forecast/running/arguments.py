@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from multiweights._core.categories import is_missing
 from multiweights._core.errors import InputError
 from multiweights._core.validation import as_vector
 from multiweights.forecast.running.memory import LARGEST_STEP, Clock
@@ -78,7 +79,7 @@ def read_forecasts(forecasts: Any, settings: Settings) -> dict[str, list[float]]
         place = f"forecasts[{name!r}]"
         if isinstance(forecast, float):
             values = [forecast] * n_channels
-        elif forecast is None or type(forecast).__name__ == "NAType":
+        elif np.ndim(forecast) == 0 and is_missing(forecast):
             values = [math.nan] * n_channels
         elif isinstance(forecast, numbers.Number):
             values = as_vector([forecast], place, 1, finite=False).tolist() * n_channels

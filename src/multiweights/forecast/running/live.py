@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.categories import name_of
 from multiweights._core.errors import InputError
 from multiweights._core.validation import as_count
 from multiweights.forecast.engine import driver
@@ -29,7 +30,6 @@ from multiweights.forecast.running.arguments import read_forecasts, read_key, re
 from multiweights.forecast.running.live_pool import LivePool
 from multiweights.forecast.running.memory import Clock, Memory, are_comparable
 from multiweights.forecast.running.tickets import Lane, Ticket, pack, unpack
-from multiweights.forecast.settings import name_of
 
 _TURN = attrgetter("turn")
 

@@ -25,6 +25,7 @@ from multiweights.forecast.running.memory import (
 from multiweights.forecast.settings import Settings
 from multiweights.io import saved
 from multiweights.io.atomic import FilePath
+from multiweights.io.saved import require
 
 _KIND, _VERSION = "combiner", 1
 
@@ -69,13 +70,13 @@ def load_memory(path: FilePath, loss: Loss | None) -> Memory:
         horizons = file.array("horizons", np.int64, len(header["series"])).tolist()
         keys = zip(map(str, header["series"]), horizons, strict=True)
         lanes = {key: number for number, key in enumerate(keys)}
-        _require(len(lanes) == len(horizons), "a series is listed twice")
+        require(len(lanes) == len(horizons), "a series is listed twice")
         if not lanes:
             return blank
         memory = blank.with_experts(map(str, header["experts"]))
-        _require(len(memory.experts) == len(header["experts"]) > 0, "the experts are not distinct")
+        require(len(memory.experts) == len(header["experts"]) > 0, "the experts are not distinct")
         marks = file.array("marks", np.float64, len(lanes), N_MARKS)
-        _require(_are_whole(marks[:, N_TURNS], 0, 2**53), "a count of rows is not one")
+        require(_are_whole(marks[:, N_TURNS], 0, 2**53), "a count of rows is not one")
         memory = replace(memory, marks=marks, labels=tuple(map(_as_label, header["labels"])))
         waiting = _load_ledger(file, "waiting", memory, blank.waiting)
         shape = len(waiting), settings.n_channels, len(memory.experts)
@@ -95,16 +96,14 @@ def load_memory(path: FilePath, loss: Loss | None) -> Memory:
 def _load_ledger(file: saved.Saved, name: str, memory: Memory, like: Ledger) -> Ledger:
     facts = file.array(f"{name}_facts", np.float64, None, N_FACTS)
     records = file.array(f"{name}_records", np.float64, len(facts), like.records.shape[1])
-    _require(_are_whole(facts[:, LANE], 0, len(memory.marks)), "a row has no series")
-    _require(_are_whole(facts[:, LABEL], NO_LABEL, len(memory.labels)), "a row has no key")
+    require(_are_whole(facts[:, LANE], 0, len(memory.marks)), "a row has no series")
+    require(_are_whole(facts[:, LABEL], NO_LABEL, len(memory.labels)), "a row has no key")
     ledger, outcomes = Ledger(facts, records), facts[:, OUTCOME]
-    _require(
-        _are_whole(facts[:, TURN], 0, memory.marks[ledger.lanes, N_TURNS]), "a row has no turn"
-    )
+    require(_are_whole(facts[:, TURN], 0, memory.marks[ledger.lanes, N_TURNS]), "a row has no turn")
     steps = np.diff(facts[:, [LANE, TURN]], axis=0)
-    _require((np.where(steps[:, 0] == 0, steps[:, 1], steps[:, 0]) > 0).all(), "rows are unsorted")
+    require((np.where(steps[:, 0] == 0, steps[:, 1], steps[:, 0]) > 0).all(), "rows are unsorted")
     accepted = memory.settings.accepts_outcome(outcomes) | np.isnan(outcomes)
-    _require(accepted.all(), "an outcome is out of range")
+    require(accepted.all(), "an outcome is out of range")
     return ledger
 
 
@@ -112,20 +111,15 @@ def _load_pool(file: saved.Saved, horizon: int, memory: Memory) -> Pool:
     numbers = file.array(f"pool_times_{horizon}", np.float64, None)
     times, width = numbers[2:], memory.pool(horizon).sums.shape[1]
     sums = file.array(f"pool_sums_{horizon}", np.float64, len(times) + 1, width)
-    _require(((sums >= 0) & (sums < math.inf)).all(), "pooled sums are out of range")
+    require(((sums >= 0) & (sums < math.inf)).all(), "pooled sums are out of range")
     return Pool(times, sums, float(numbers[0]), float(numbers[1]))
 
 
 def _as_label(label: Any) -> Any:
     """JSON turns tuples into lists."""
-    _require(not isinstance(label, dict), "a key is not one")
+    require(not isinstance(label, dict), "a key is not one")
     return tuple(map(_as_label, label)) if isinstance(label, list) else label
 
 
 def _are_whole(numbers: Floats, low: float, high: float | Floats) -> bool:
     return bool(((numbers >= low) & (numbers < high) & (numbers == np.floor(numbers))).all())
-
-
-def _require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)

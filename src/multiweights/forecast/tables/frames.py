@@ -9,14 +9,15 @@ import narwhals as nw
 import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Ints
+from multiweights._core.categories import name_of, number_column
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
 from multiweights.forecast.engine.values import ABSENT
 from multiweights.forecast.running.memory import LARGEST_STEP, Clock, are_comparable
 from multiweights.forecast.running.rows import Place, Rows
-from multiweights.forecast.settings import PROBABILITY_SLACK, Settings, name_of
+from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
 from multiweights.forecast.tables.roles import CALENDAR, Kind, Roles, assign_roles
-from multiweights.io.columns import find_column
+from multiweights.io.tables.columns import find_column
 
 _FEWEST_COUNTED = 20
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
@@ -236,7 +237,7 @@ def column_kinds(frame: Frame, schema: nw.Schema) -> dict[str, Kind]:
         elif dtype in (nw.Date, nw.Datetime):
             kinds[name] = "dates"
         elif dtype in (nw.String, nw.Object, nw.Unknown, nw.Categorical):
-            from multiweights.io.numbers import is_mostly_numbers
+            from multiweights.io.tables.numbers import is_mostly_numbers
 
             present = frame[name].drop_nulls() if frame[name].null_count() else frame[name]
             sample = present.gather_every(len(present) // 1000 + 1).to_list()
@@ -255,7 +256,7 @@ def _numbers(column: Column) -> Floats:
         return np.ascontiguousarray(column.cast(nw.Float64).to_numpy(), np.float64)
     if column.null_count() == len(column):
         return np.full(len(column), np.nan)
-    from multiweights.io.numbers import require_numbers
+    from multiweights.io.tables.numbers import require_numbers
 
     return require_numbers(column).to_numpy()
 
@@ -283,7 +284,7 @@ def _parsed_times(text: Column) -> Column:
     if not text.implementation.is_polars() and _ISO.fullmatch(str(text.drop_nulls()[0])):
         with suppress(TypeError, ValueError):
             return text.cast(nw.Datetime("us"))
-    from multiweights.io.dates import parse_times
+    from multiweights.io.tables.dates import parse_times
 
     return nw.from_native(parse_times(text), series_only=True)
 
@@ -295,27 +296,10 @@ def factorize(column: Column) -> tuple[Ints, list[Any]]:
     # Runs of one value, as in a table sorted by series, need looking up only once.
     sample = column.head(100)
     if sample.n_unique() > len(sample) // 2 or column.dtype in (nw.Categorical, nw.Object):
-        return _number(column)
+        return number_column(column)
     starts = np.append(0, np.flatnonzero((column[1:] != column[:-1]).to_numpy()) + 1)
-    codes, distinct = _number(column[starts])
+    codes, distinct = number_column(column[starts])
     return np.repeat(codes, np.diff(starts, append=len(column))), distinct
-
-
-def _number(column: Column) -> tuple[Ints, list[Any]]:
-    """Each library's own hashing is several times faster than anything common to them."""
-    if column.implementation.is_pandas_like():
-        codes, distinct = column.to_native().factorize()
-    elif column.dtype not in (nw.String, nw.Categorical, nw.Enum):
-        distinct = column.unique(maintain_order=True).to_list()
-        codes = column.replace_strict(distinct, [*range(len(distinct))], return_dtype=nw.Int64)
-    elif column.implementation.is_polars():
-        text = column.cast(nw.String)
-        distinct = text.unique(maintain_order=True).to_list()
-        codes = text.cast(nw.Enum(distinct)).to_native().to_physical()
-    else:
-        encoded = column.cast(nw.String).to_native().combine_chunks().dictionary_encode()
-        codes, distinct = encoded.indices, encoded.dictionary.to_pylist()
-    return np.asarray(codes).astype(np.int64, copy=False), list(distinct)
 
 
 def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Place:

@@ -8,7 +8,7 @@ from typing import Literal
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.forecast.settings import Settings
-from multiweights.io.columns import find_column
+from multiweights.io.tables.columns import find_column
 
 Kind = Literal["numbers", "dates", "other"]
 

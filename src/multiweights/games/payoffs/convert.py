@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from multiweights._core.compressed import as_compressed, require_entries, tidy_copy
 from multiweights._core.errors import InputError
 from multiweights._core.threads import split
 from multiweights.games.inputs import Labels
@@ -84,15 +85,10 @@ def _as_mostly_constant(matrix: NDArray[Any], low: float, high: float) -> Payoff
 
 
 def _from_sparse(given: Any, labels: Labels) -> Payoffs:
-    matrix = sparse.csr_array(given.astype(np.float64))
+    matrix = sparse.csr_array(tidy_copy(as_compressed(given, "payoffs")))
     if matrix.nnz > 0.3 * math.prod(matrix.shape):
         return _from_array(matrix.toarray(), labels)
-    matrix.sum_duplicates()
-    if not np.isfinite(matrix.data).all():
-        k = _first_not_finite(matrix.data)
-        row = int(matrix.indptr.searchsorted(k, "right")) - 1
-        _refuse(labels, row, matrix.indices[k], matrix.data[k])
-    matrix.eliminate_zeros()
+    require_entries(np.isfinite(matrix.data), matrix, "payoffs", "finite")
     row_minima, column_maxima = matrix.min(axis=1).toarray(), matrix.max(axis=0).toarray()
     payoffs = SparsePayoffs(matrix, float(row_minima.min()), float(column_maxima.max()))
     payoffs.note_extremes(row_minima, column_maxima)

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from multiweights._core.validation import as_count, as_mask, as_number
+from multiweights._core.validation import as_count, as_mask, as_number, as_range
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.classes import interval_tree as tree
-from multiweights.learners.rule import as_range
 
 
 class Thresholds(Saveable):

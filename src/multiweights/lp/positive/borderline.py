@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Indices, Vector
+from multiweights._core.arrays import Floats, Indices, OutMask, Vector
 from multiweights._core.jit import jitable, kernel
-from multiweights.lp.positive.lines import Lines, OutMask, Positions, entry, span
+from multiweights.lp.positive.lines import Lines, Positions, entry, span
 
 # The worst order of k terms takes 3**k steps to find.
 _MOST_TERMS = 8

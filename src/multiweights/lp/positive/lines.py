@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from multiweights._core.arrays import Floats, OutVector, Vector, reads, writes
+from multiweights._core.compressed import as_compressed, require_entries, tidy_copy
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable, kernel
-from multiweights._core.validation import as_floats, place
+from multiweights._core.validation import as_floats
 
 # Unsigned, so that kernels index without testing for negative positions.
 Positions = Annotated[NDArray[np.uint32], reads(np.uint32)]
 OutPositions = Annotated[NDArray[np.uint32], writes(np.uint32)]
 Places = Annotated[NDArray[np.int32], reads(np.int32)]
 _OutPlaces = Annotated[NDArray[np.int32], writes(np.int32)]
-OutMask = Annotated[NDArray[np.bool_], writes(np.bool_)]
 
 #: Products of three such numbers do not overflow.
 LARGEST = 1e100
@@ -120,31 +120,15 @@ def _compressed(matrix: Any) -> Any:
         starts = np.concatenate([[0], filled.sum(axis=1).cumsum()])
         narrow = np.int32 if starts[-1] <= MOST_ENTRIES else np.int64
         matrix = sparse.csr_array((dense[filled], columns, starts.astype(narrow)), dense.shape)
-    if matrix.ndim != 2:
-        raise InputError(f"A must be 2-dimensional, but has shape {matrix.shape}")
     if max(matrix.nnz, *matrix.shape) > MOST_ENTRIES:
         raise InputError(f"A may have at most {MOST_ENTRIES:,} rows, columns and non-zeros")
-    if matrix.format not in ("csr", "csc"):
-        return matrix.tocsr()
-    try:
-        checked = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
-        checked.check_format(full_check=True)
-    except ValueError as error:
-        raise InputError(f"A is not a sound sparse matrix: {error}") from None
-    return checked
+    return as_compressed(matrix, "A")
 
 
 def _tidied(given: Any) -> Any:
     """A copy without repeated or zero entries, unless one is out of range."""
-    tidy = given.astype(np.float64, copy=True)
-    tidy.sum_duplicates()
-    tidy.eliminate_zeros()
-    usable = (tidy.data > 0) & (tidy.data <= LARGEST)
-    if not usable.all():
-        at = int(np.argmin(usable))
-        index = (np.searchsorted(tidy.indptr, at, "right") - 1, tidy.indices[at])
-        where = place("A", index if tidy.format == "csr" else index[::-1])
-        raise InputError(f"{where} is {tidy.data[at]}, but must be from 0 to {LARGEST:g}")
+    tidy = tidy_copy(given)
+    require_entries((tidy.data > 0) & (tidy.data <= LARGEST), tidy, "A", f"from 0 to {LARGEST:g}")
     return tidy
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Indices, OutVector, Vector
+from multiweights._core.arrays import Floats, Indices, OutMask, OutVector, Vector
 from multiweights._core.errors import InputError
 from multiweights._core.jit import kernel
 from multiweights._core.solving import Monitor
 from multiweights.lp.positive import repair
 from multiweights.lp.positive.borderline import surely_holds
 from multiweights.lp.positive.incumbent import relative_gap
-from multiweights.lp.positive.lines import Lines, OutMask, Positions, add_line, entry, span
+from multiweights.lp.positive.lines import Lines, Positions, add_line, entry, span
 from multiweights.lp.positive.pair import Pair, inner
 from multiweights.lp.positive.presolve import presolve, unmet_demands
 from multiweights.lp.positive.search import Search

@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from multiweights._core.arrays import Bools, Floats, Indices, OutVector, Vector, writes
+from multiweights._core.arrays import Bools, Floats, Indices, OutMask, OutVector, Vector, writes
 from multiweights._core.jit import kernel
-from multiweights.lp.positive.lines import OutMask, Positions, span
+from multiweights.lp.positive.lines import Positions, span
 from multiweights.lp.positive.pair import Side
 
 _OutMarks = Annotated[NDArray[np.uint8], writes(np.uint8)]

@@ -1,7 +1,5 @@
-"""The table reader and writer that all commands share."""
+"""Reading a table, or a matrix of payoffs."""
 
-import gzip
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,18 +7,17 @@ import polars as pl
 
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
-from multiweights.io.atomic import FilePath, replacing
-from multiweights.io.column_types import tidy_text, with_numbers, with_tidy_text, with_times
-from multiweights.io.columns import find_column
-from multiweights.io.delimited import Delimited
-from multiweights.io.formulas import guarded
-from multiweights.io.grid import Grid, empty_rows
-from multiweights.io.header import INDEX, distinct_names, find_header, is_unnamed
-from multiweights.io.matrices import Matrix, matrix_from_grid, matrix_from_table
-from multiweights.io.parquet import is_parquet, read_parquet
+from multiweights.io.atomic import FilePath
 from multiweights.io.sources import Source, read_source
-from multiweights.io.table_format import PayoffLabels, TableFormat, written_format
-from multiweights.io.totals import labelled_totals, settle_totals, summed_totals
+from multiweights.io.tables.column_types import tidy_text, with_numbers, with_tidy_text, with_times
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.delimited import Delimited
+from multiweights.io.tables.format import PayoffLabels, TableFormat
+from multiweights.io.tables.grid import Grid, empty_rows
+from multiweights.io.tables.header import INDEX, distinct_names, find_header, is_unnamed
+from multiweights.io.tables.matrices import Matrix, matrix_from_grid, matrix_from_table
+from multiweights.io.tables.parquet import is_parquet, read_parquet
+from multiweights.io.tables.totals import labelled_totals, settle_totals, summed_totals
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _WORKBOOK = b"PK\x03\x04"
@@ -77,32 +74,6 @@ def read_matrix(
         return matrix_from_grid(_open_grid(contents, (), table_format), table_format, payoff_labels)
 
 
-def write_table(table: pl.DataFrame, path: FilePath) -> None:
-    """Write atomically, in the format that the name promises; see ``written_format``.
-
-    No text opens as a spreadsheet formula.
-    """
-    kind, is_gzip = written_format(path)
-    separator = "\t" if kind == "tsv" else ","
-    # Through memory, since polars can swallow a full disk's error and leave half a file.
-    data = io.BytesIO()
-    if kind == "parquet":
-        table.write_parquet(data)
-    else:
-        _guarded_table(table).write_csv(data, separator=separator)
-    with replacing(path) as file:
-        file.write(gzip.compress(data.getbuffer(), 1, mtime=0) if is_gzip else data.getbuffer())
-
-
-def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
-    names = guarded(pl.Series(table.columns, dtype=pl.String))
-    is_text = (pl.String, pl.Categorical, pl.Enum)
-    return pl.DataFrame(
-        (guarded(column.cast(pl.String)) if column.dtype in is_text else column).alias(name)
-        for column, name in zip(table, names, strict=True)
-    )
-
-
 @contextmanager
 def _reading(source: FilePath) -> Iterator[Source]:
     """Yield a file's contents, and put its name to any complaint about them."""
@@ -120,7 +91,7 @@ def _open_grid(contents: Source, needs: Sequence[str], table_format: TableFormat
     if contents.head.startswith(_OLD_WORKBOOK):
         raise InputError(f"{contents.name} is an .xls file or has a password; save it as .xlsx")
     if contents.head.startswith(_WORKBOOK):
-        from multiweights.io.workbooks import open_sheet
+        from multiweights.io.tables.workbooks import open_sheet
 
         grid = open_sheet(contents, needs, table_format.sheet)
     else:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.numbers import cell_name, first_unread, text_series
+from multiweights.io.tables.numbers import cell_name, first_unread, text_series
 
 # Each spelling of a date, with its format. {a} and {b} are day and month in the order being tried.
 _DATES = {

@@ -181,16 +181,6 @@ def spans(_context: Any, arrays: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def in_rows(_context: Any, flat: Any, n_rows: Any, n_columns: Any) -> Any:
-    """View the start of a span of one dimension as a matrix."""
-
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return cgutils.pack_struct(builder, [builder.extract_value(values[0], 0), *values[1:]])
-
-    return Span(flat.dtype, 2)(flat, types.intp, types.intp), build
-
-
-@intrinsic  # type: ignore[untyped-decorator]
 def flattened(_context: Any, matrix: Any) -> Any:
     """View a span of two dimensions as one row."""
 

@@ -7,13 +7,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from multiweights._core.errors import InputError
-from multiweights.io.column_types import tidy_text
-from multiweights.io.grid import Grid, Rows, empty_rows, is_numeral
-from multiweights.io.header import INDEX
-from multiweights.io.missing import PLACEHOLDERS, without
-from multiweights.io.numbers import decimal_mark, parse_numbers
-from multiweights.io.table_format import PayoffLabels, TableFormat
-from multiweights.io.totals import labelled_totals, settle_totals
+from multiweights.io.tables.column_types import tidy_text
+from multiweights.io.tables.format import PayoffLabels, TableFormat
+from multiweights.io.tables.grid import Grid, Rows, empty_rows, is_numeral
+from multiweights.io.tables.header import INDEX
+from multiweights.io.tables.missing import PLACEHOLDERS, without
+from multiweights.io.tables.numbers import decimal_mark, parse_numbers
+from multiweights.io.tables.totals import labelled_totals, settle_totals
 
 _OPTION = "say which sides have labels with --payoff-labels none, rows, columns or both"
 

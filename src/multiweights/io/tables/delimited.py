@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.grid import empty_rows, is_numeral, top_rows, with_integers
-from multiweights.io.missing import MISSING
-from multiweights.io.native import naming_damage
-from multiweights.io.numbers import marks_shown
 from multiweights.io.sources import Source
+from multiweights.io.tables.grid import empty_rows, is_numeral, top_rows, with_integers
+from multiweights.io.tables.missing import MISSING
+from multiweights.io.tables.native import naming_damage
+from multiweights.io.tables.numbers import marks_shown
 
 _SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal mark.
 _WHOLE = re.compile(r"[-+]?[0-9]{1,15}")

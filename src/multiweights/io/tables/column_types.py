@@ -7,11 +7,11 @@ from functools import cache
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.dates import AmbiguousDatesError, looks_like_time, read_times
-from multiweights.io.formulas import unguarded
-from multiweights.io.grid import Grid, with_integers
-from multiweights.io.missing import MISSING, without
-from multiweights.io.numbers import decimal_mark, first_unread, marks_shown, parse_numbers
+from multiweights.io.tables.dates import AmbiguousDatesError, looks_like_time, read_times
+from multiweights.io.tables.formulas import unguarded
+from multiweights.io.tables.grid import Grid, with_integers
+from multiweights.io.tables.missing import MISSING, without
+from multiweights.io.tables.numbers import decimal_mark, first_unread, marks_shown, parse_numbers
 
 _GLANCE = 50
 

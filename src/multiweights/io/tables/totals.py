@@ -5,8 +5,8 @@ import math
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.grid import is_numeral
-from multiweights.io.missing import PLACEHOLDERS
+from multiweights.io.tables.grid import is_numeral
+from multiweights.io.tables.missing import PLACEHOLDERS
 
 _LABEL = (
     r"(?i)^\s*((grand |sub-?)?total[es]?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?"

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from multiweights.io.native import naming_damage
 from multiweights.io.sources import Source
+from multiweights.io.tables.native import naming_damage
 
 _CATEGORIES = cs.categorical() | cs.enum()
 # Field numbers in the footer, from the format's parquet.thrift.

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.missing import PLACEHOLDERS, without
+from multiweights.io.tables.missing import PLACEHOLDERS, without
 
 _SIGN = r"^[-+(\u2212]?"
 _END = r"([eE][-+]?[0-9]+)?\)?$"

@@ -7,8 +7,8 @@ from itertools import count, takewhile
 
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
-from multiweights.io.columns import find_column
-from multiweights.io.grid import Rows, is_numeral
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.grid import Rows, is_numeral
 
 INDEX = "index"
 

@@ -8,12 +8,12 @@ from fastexcel import DType, ExcelReader, FastExcelError, read_excel
 
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
-from multiweights.io.columns import find_column
-from multiweights.io.grid import empty_rows, is_numeral, top_rows, with_integers
-from multiweights.io.header import holds
-from multiweights.io.native import naming_damage
 from multiweights.io.sources import Source
-from multiweights.io.workbook_size import check_workbook_size
+from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.grid import empty_rows, is_numeral, top_rows, with_integers
+from multiweights.io.tables.header import holds
+from multiweights.io.tables.native import naming_damage
+from multiweights.io.tables.workbook_size import check_workbook_size
 
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 

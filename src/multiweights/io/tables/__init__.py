@@ -1,0 +1,1 @@
+"""The table reader and writer that all commands share."""

@@ -1,0 +1,36 @@
+"""Writing a table."""
+
+import gzip
+import io
+
+import polars as pl
+
+from multiweights.io.atomic import FilePath, replacing
+from multiweights.io.tables.format import written_format
+from multiweights.io.tables.formulas import guarded
+
+
+def write_table(table: pl.DataFrame, path: FilePath) -> None:
+    """Write atomically, in the format that the name promises; see ``written_format``.
+
+    No text opens as a spreadsheet formula.
+    """
+    kind, is_gzip = written_format(path)
+    separator = "\t" if kind == "tsv" else ","
+    # Through memory, since polars can swallow a full disk's error and leave half a file.
+    data = io.BytesIO()
+    if kind == "parquet":
+        table.write_parquet(data)
+    else:
+        _guarded_table(table).write_csv(data, separator=separator)
+    with replacing(path) as file:
+        file.write(gzip.compress(data.getbuffer(), 1, mtime=0) if is_gzip else data.getbuffer())
+
+
+def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
+    names = guarded(pl.Series(table.columns, dtype=pl.String))
+    is_text = (pl.String, pl.Categorical, pl.Enum)
+    return pl.DataFrame(
+        (guarded(column.cast(pl.String)) if column.dtype in is_text else column).alias(name)
+        for column, name in zip(table, names, strict=True)
+    )
