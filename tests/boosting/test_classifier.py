@@ -19,15 +19,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import multiweights as mw
 from multiweights import BoostClassifier
 from multiweights.boosting import training
-from multiweights.boosting.calibration import per_class
 from multiweights.boosting.engine import booster
+from multiweights.boosting.scores import per_class
 from multiweights.report.figures import render
 
 every_algorithm = pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle"])
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 
 
-@parametrize_with_checks([BoostClassifier()])
+@parametrize_with_checks([BoostClassifier(), BoostClassifier(algorithm="discrete")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -221,7 +221,7 @@ def test_histograms_too_large_to_keep_give_the_same_trees(make, monkeypatch):
 def test_deep_trees_stop_at_their_leaf_limit(make):
     X, y = make(n_rows=6000, flip=0.5)
     model = BoostClassifier(algorithm="discrete", n_estimators=2, max_depth=30).fit(X, y)
-    assert np.diff(model._ensemble.forest.starts).tolist() == [256, 256]
+    assert np.diff(model._model.ensemble.forest.starts).tolist() == [256, 256]
     assert model.training_error(X, y) <= model.error_bounds_[-1]
 
 
@@ -260,6 +260,32 @@ def test_an_interrupted_fit_keeps_the_old_model(make):
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_estimators=10**6).fit(X, 1 - y, callback=interrupt)
     assert pickle.dumps(vars(model)["_model"]) == before
+
+
+def test_a_stop_ends_the_search_for_a_cap(make):
+    X, y = make()
+    seen = []
+    model = BoostClassifier(weight_cap="auto").fit(X, y, callback=lambda p: not seen.append(p))
+    assert (len(seen), model.stop_reason_, model.weight_cap_) == (1, "stopped", None)
+    assert (seen[0].rounds, seen[0].upper) == (model.n_estimators_, model.error_bounds_[-1])
+
+
+def test_a_time_limit_leaves_a_sound_model_and_loses_no_earlier_round(make):
+    X, y = make()
+    model = BoostClassifier(n_estimators=10**6, warm_start=True).fit(X, y, time_limit=0)
+    assert model.stop_reason_ == "time_limit"
+    assert model.training_error(X, y) <= model.error_bounds_[-1] < 1
+    n_earlier = model.set_params(n_estimators=3 * model.n_estimators_).fit(X, y).n_estimators_
+    assert model.set_params(n_estimators=10**6).fit(X, y, time_limit=0).n_estimators_ >= n_earlier
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "options", "least"),
+    [(400, {"n_estimators": 50}, 0.995), (40, {"n_estimators": 3, "learning_rate": 0.05}, 0.95)],
+)
+def test_classes_far_apart_are_told_with_confidence(n_rows, options, least):
+    X, y = datasets.make_blobs(n_rows, centers=[[0, 0], [30, 30]], random_state=0)
+    assert BoostClassifier(**options).fit(X, y).predict_proba(X).max(axis=1).mean() > least
 
 
 def test_stages_margins_importances_and_plots():

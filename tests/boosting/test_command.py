@@ -1,4 +1,7 @@
 import runpy
+import subprocess
+import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -6,6 +9,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from multiweights import BoostClassifier
+from multiweights.boosting.files import reading
 
 from support import ROOT, shared_data
 
@@ -155,3 +159,61 @@ def test_a_typo_or_a_missing_label_is_not_taken_for_a_category(boost, tmp_path, 
     assert boost("fit typo.csv --categorical size --json").json["categorical"] == ["size"]
     table.assign(size=range(30), y=["NA", *table.y[1:]]).to_csv("gap.csv", index=False)
     assert "row 1 has no label" in boost("fit gap.csv").error
+
+
+@pytest.mark.parametrize("written", [("False", "True"), ("FALSE", "TRUE"), ("0", "1")])
+def test_truth_values_are_the_same_labels_from_any_source(boost, table, written):
+    truths = table.pop("bought") == "yes"
+    table.assign(label=truths).to_parquet("table.parquet")
+    table.assign(label=np.array(written)[truths * 1]).to_csv("table.csv", index=False)
+    BoostClassifier().fit(table, truths.rename("label")).save("python")
+    boost("fit table.parquet --model parquet")
+    boost("fit table.csv --model csv")
+    errors = {
+        boost(f"evaluate {model} table.{kind} --json").json["error"]
+        for model in ("python", "parquet", "csv")
+        for kind in ("csv", "parquet")
+    }
+    assert len(errors) == 1
+    assert errors.pop() < 0.05
+
+
+def test_identifiers_do_not_leak_the_labels_of_a_sorted_file(boost, table):
+    rng, rows = np.random.default_rng(0), np.arange(400)
+    identifiers = {"customer_id": rows // 2, "case": rows + 7, "name": [f"n{i}" for i in rows]}
+    leaky = pd.DataFrame(identifiers).assign(paid=rng.random(400), label=rows // 200)
+    leaky.to_csv("table.csv", index=False)
+    fitted = boost("fit table.csv --json").json
+    assert (fitted["identifiers"], list(fitted["importances"])) == (list(identifiers), ["paid"])
+    assert fitted["validation_error"] > 0.4
+    assert "Left out as identifiers: 'customer_id', 'case', 'name'" in boost("fit table.csv").out
+    assert boost("fit table.csv --include case --json").json["validation_error"] < 0.05
+    assert "--include" in boost("fit table.csv --ignore paid").error
+
+
+@pytest.mark.parametrize(("numbers", "n_reads"), [(["01.50", "2.25"], 1), (["1.000", "2.000"], 2)])
+def test_a_kept_feature_is_read_again_only_if_it_is_in_doubt(
+    boost, table, monkeypatch, numbers, n_reads
+):
+    rows = pd.DataFrame({"x": numbers * 10, "z": "0,5" if n_reads == 2 else 0, "y": [0, 1] * 10})
+    rows.to_csv("table.csv", index=False, sep=";")
+    boost("fit table.csv --model m")
+    monkeypatch.setattr(reading, "read_table", counted := Mock(wraps=reading.read_table))
+    boost("predict m table.csv --keep x --output p.csv")
+    written = pd.read_csv("p.csv", dtype={"x": str})
+    assert (written.x.equals(rows.x), written.prediction.equals(rows.y)) == (True, True)
+    assert counted.call_count == n_reads
+
+
+def test_a_time_limit_is_kept(boost, table):
+    line = "fit table.csv --target bought --n-estimators 1000000 --weight-cap auto --time-limit 0"
+    assert "time ran out" in boost(line).out
+
+
+def test_the_commands_do_without_scikit_learn(table):
+    program = (
+        "import sys; from multiweights.cli import run;"
+        "assert run('boost fit table.csv --target bought --model m'.split()) == 0;"
+        "assert run('boost evaluate m table.csv'.split()) == 0; assert 'sklearn' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0

@@ -189,6 +189,10 @@ def test_an_identifier_as_the_label_is_refused():
         (["1.50", "2.00"], [1.5, 2.0]),
         (["TRUE", "false"], [True, False]),
         ([True, False], [1, 0]),
+        (["true", "false"], ["TRUE", "FALSE"]),
+        (np.float32([0.1, 1 / 3]), [0.1, 1 / 3]),
+        (np.float32([0.1, 1e-7]), ["0.1", "1e-07"]),
+        ([b"red", "bl\xe5".encode()], ["red", "bl\xe5"]),
         ([" red", "blue "], ["red", "blue"]),
         ([date(2024, 1, 1), date(2024, 1, 2)], pd.to_datetime(["2024-01-01", "2024-01-02"])),
     ],
@@ -226,6 +230,19 @@ def test_nullable_labels_keep_their_type(labels, dtype, kind):
         BoostClassifier().fit([[0], [1]], pd.Series(labels, dtype=dtype)).predict([[0], [1]])
     )
     assert (predicted.tolist(), predicted.dtype.kind) == (labels, kind)
+
+
+@pytest.mark.parametrize("labels", [[3, 7], [False, True], [b"a", b"b"], [1.0, 2.0]])
+def test_labels_held_as_objects_are_scored(labels):
+    X, y = [[0], [1], [1]], np.array([*labels, labels[0]], dtype=object)
+    model = BoostClassifier().fit(X[:2], y[:2])
+    assert model.score(X, y) == pytest.approx(2 / 3)
+    assert list(model.staged_score(X, y, [1, 2, 1]))[-1] == pytest.approx(3 / 4)
+
+
+def test_bytes_and_text_are_the_same_labels():
+    model = BoostClassifier().fit([[0], [1]], np.array([b"no", b"yes"]))
+    assert model.score([[0], [1]], ["no", "yes"]) == 1
 
 
 def test_labels_of_another_type_are_not_all_called_wrong():

@@ -1,4 +1,4 @@
-"""Scores as probabilities: a softmax, with one scale fitted on held-out rows."""
+"""The one scale, fitted on held-out rows, at which a softmax of the scores is a probability."""
 
 import numpy as np
 
@@ -6,45 +6,26 @@ from multiweights._core.arrays import Floats, Matrix, OutVector, Vector
 from multiweights._core.elementary import exp, log
 from multiweights._core.jit import REDUCTION, kernel
 from multiweights.boosting.engine.types import Array, Words
+from multiweights.boosting.scores import per_class
 
 #: Kept positive, so that the most probable class has the highest score.
 LEAST_SCALE = 1e-3
 MOST_SCALE = 1e3
 
 
-def per_class(scores: Floats) -> Floats:
-    """A column for each class: two classes share one score, with opposite signs."""
-    return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-
-
-def winners(scores: Floats) -> Array:
-    """The code of each row's best class."""
-    codes: Array = (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(1)
-    return codes
-
-
-def probabilities(scores: Floats, scale: float) -> Floats:
-    logits = per_class(scores * scale)
-    # Two columns are quicker one at a time than by a reduction along rows.
-    top = np.abs(logits[:, 0]) if scores.shape[1] == 1 else logits.max(axis=1)
-    logits -= top[:, None]
-    np.exp(np.maximum(logits, -600.0, out=logits), out=logits)
-    logits /= np.einsum("ij->i", logits)[:, None]
-    return logits
-
-
 def fit_scale(
-    scores: Floats, labels: Array, weights: Floats, start: float = 1.0
+    scores: Floats, labels: Array, weights: Floats, n_rows: int, start: float = 1.0
 ) -> tuple[float, float]:
     """The scale of least log loss, and that loss, by Newton's method inside a bracket.
 
-    One row's worth of doubt is spread over all the labels (as Platt does), so that rows that are
-    all classified correctly do not call for certainty.
+    Each label is doubted by one part in the table's ``n_rows`` (as Platt does), so that rows that
+    are all classified correctly do not call for certainty.
     """
     by_class, work = np.ascontiguousarray(per_class(scores).T), np.empty(4 * len(labels))
+    doubt = 1 / (n_rows + len(by_class))
     low, high, scale = LEAST_SCALE, MOST_SCALE, start
     for _ in range(40):
-        loss, slope, curvature = _log_loss(by_class, labels, weights, scale, work)
+        loss, slope, curvature = _log_loss(by_class, labels, weights, doubt, scale, work)
         low, high = (low, scale) if slope > 0 else (scale, high)
         step = -slope / curvature if curvature > 1e-300 else np.inf
         if abs(step) < 0.02 * scale and low <= scale + step <= high:
@@ -57,7 +38,7 @@ def fit_scale(
 
 @kernel(fastmath=REDUCTION)
 def _log_loss(
-    scores: Matrix, labels: Words, weights: Vector, scale: float, work: OutVector
+    scores: Matrix, labels: Words, weights: Vector, doubt: float, scale: float, work: OutVector
 ) -> tuple[float, float, float]:
     """The mean loss of ``scores[class, row]``, and its two derivatives in the scale."""
     n_classes, n = scores.shape
@@ -67,7 +48,7 @@ def _log_loss(
     for own in scores:
         for i in range(n):
             top[i] = max(top[i], own[i])
-    doubt, aim = 1 / (n + n_classes), 0.0
+    aim = 0.0
     for own in scores:
         for i in range(n):
             gap = own[i] - top[i]

@@ -1,31 +1,21 @@
 """``BoostClassifier``."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from multiweights._core.arrays import Floats, Ints
-from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor
-from multiweights._core.text import listing
-from multiweights._core.threads import thread_count
-from multiweights._core.validation import as_count
-from multiweights.boosting import plots
-from multiweights.boosting.calibration import per_class, probabilities, winners
+from multiweights._core.validation import as_count, as_distribution
+from multiweights.boosting import model_file, plots
 from multiweights.boosting.engine.types import Array
-from multiweights.boosting.ensembles import Ensemble, TreeEnsemble
-from multiweights.boosting.features import learn_schema
-from multiweights.boosting.labels import known_codes, read_targets
-from multiweights.boosting.model import Model, model_contents, rebuild_model
-from multiweights.boosting.runs import Problem
-from multiweights.boosting.settings import settle
-from multiweights.boosting.training import train
-from multiweights.io.saved import Contents, Saveable, Saved
+from multiweights.boosting.labels import known_codes
+from multiweights.boosting.model import Model, fit_model
+from multiweights.boosting.scores import winners
+from multiweights.io.saved import Contents, Saveable, Saved, require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -118,7 +108,7 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
     Schapire and Singer (1999), Improved boosting algorithms using confidence-rated predictions.
     """
 
-    _kind = "boost"
+    _kind, _version = model_file.KIND, model_file.VERSION
 
     def __init__(
         self,
@@ -182,22 +172,8 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
         """
         monitor = Monitor(time_limit, callback)
         earlier: Model | None = getattr(self, "_model", None) if self.warm_start else None
-        if earlier is None:
-            schema, features = learn_schema(X, self.categorical_features)
-        else:
-            schema, features = earlier.schema, earlier.schema.encode(X)
-        targets = read_targets(y, features.shape[0], sample_weight, self.class_weight)
-        shape = len(targets.rows), features, len(targets.classes)
-        recipe, schedule, estimator = settle(self.get_params(deep=False), *shape)
-        problem = Problem(features, schema.n_categories, recipe, estimator)
-        if earlier is not None:
-            _check_warm_start(earlier, problem, targets.classes, schedule.most_rounds)
-            problem = replace(problem, recipe=replace(recipe, seed=earlier.seed))
-        grown = None if earlier is None else earlier.trained.grown
-        trained = train(problem, targets, schedule, monitor, grown)
-        name = getattr(y, "name", None)
-        target, seed = name if isinstance(name, str) else None, problem.recipe.seed
-        return self._adopt(Model(schema, targets.classes, target, recipe.algorithm, seed, trained))
+        params = self.get_params(deep=False)
+        return self._adopt(fit_model(X, y, sample_weight, params, monitor, earlier))
 
     def _adopt(self, model: Model) -> Self:
         self._model, trained = model, model.trained
@@ -205,7 +181,8 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
         self.__dict__.pop("feature_names_in_", None)
         if model.schema.names is not None:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
-        self.categories_, self.target_name_ = dict(model.schema.categories), model.target
+        self.categories_ = {j: own.names for j, own in model.schema.categories.items()}
+        self.target_name_ = model.target
         self.algorithm_, self.weight_cap_ = model.algorithm, trained.weight_cap
         self.edges_, self.error_bounds_ = trained.grown.edges, trained.grown.error_bounds
         self.n_estimators_, self.stop_reason_ = len(self.edges_), trained.stop_reason
@@ -214,33 +191,24 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
         return self
 
     @property
-    def _ensemble(self) -> Ensemble:
-        check_is_fitted(self)
-        return self._model.trained.grown.ensemble
+    def _fitted(self) -> Model:
+        if "_model" not in vars(self):
+            check_is_fitted(self)
+        return self._model
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the gains of all splits."""
-        gains = self._ensemble.importances(self.n_features_in_)
-        return gains / (float(gains.sum()) or 1.0)
+        return self._fitted.importances
 
     def _scores(self, X: Any) -> Floats:
-        ensemble, n_threads = self._ensemble, thread_count(self.n_threads)
-        return _without_dust(ensemble.scores(self._model.schema.encode(X), n_threads))
-
-    def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        return map(_without_dust, self._ensemble.staged_scores(self._model.schema.encode(X)))
+        return self._fitted.scores(X, self.n_threads)
 
     def _decisions(self, scores: Floats) -> Floats:
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _labels(self, scores: Floats) -> Array:
         return self.classes_.take(winners(scores))
-
-    def _probabilities(self, scores: Floats) -> Floats:
-        if len(self.classes_) == 1:
-            return np.ones((len(scores), 1))
-        return probabilities(scores, self._model.trained.scale)
 
     def decision_function(self, X: Any) -> Floats:
         """The sum of the trees' values: for the second of two classes, or for each of more."""
@@ -252,7 +220,7 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def predict_proba(self, X: Any) -> Floats:
         """Calibrated probabilities, with a column for each of ``classes_``."""
-        return self._probabilities(self._scores(X))
+        return self._fitted.probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of ``predict_proba``, which are finite."""
@@ -260,32 +228,35 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """``decision_function`` after each round."""
-        return map(self._decisions, self._staged_scores(X))
+        return map(self._decisions, self._fitted.staged_scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """``predict`` after each round."""
-        return map(self._labels, self._staged_scores(X))
+        return map(self._labels, self._fitted.staged_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """``predict_proba`` after each round, with the scale that was fitted for the last."""
-        return map(self._probabilities, self._staged_scores(X))
+        return map(self._fitted.probabilities, self._fitted.staged_scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return next(self._accuracies([self._scores(X)], y, sample_weight))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """The accuracy after each round."""
-        for scores in self._staged_scores(X):
-            yield accuracy_score(y, self._labels(scores), sample_weight=sample_weight)
+        return self._accuracies(self._fitted.staged_scores(X), y, sample_weight)
+
+    def _accuracies(self, stages: Iterable[Floats], y: Any, weights: Any) -> Iterator[float]:
+        weights = None if weights is None else as_distribution(weights, "sample_weight", len(y))
+        return (1 - error for error in self._model.errors(stages, y, weights))
 
     def margins(self, X: Any, y: Any) -> Floats:
         """How far each row's own class leads the next, as a share of the whole vote.
 
         Margins lie in [-1, 1]. A mistake's is not positive, and an unknown label's is -1.
         """
-        scores = per_class(self._scores(X))
-        rows, codes = np.arange(len(scores)), known_codes(y, len(scores), self.classes_)
-        own = scores[rows, codes]
-        scores[rows, codes] = -np.inf
-        leads = (own - scores.max(axis=1)) / (self._ensemble.largest_lead() or 1.0)
-        return np.where(codes < 0, -1.0, np.clip(leads, -1.0, 1.0))
+        scores = self._scores(X)
+        return self._model.margins(scores, known_codes(y, len(scores), self.classes_))
 
     def suspect_rows(self, X: Any, y: Any, n_rows: int = 20) -> Ints:
         """The positions of the rows that are most likely mislabelled, the likeliest first."""
@@ -293,68 +264,29 @@ class BoostClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def training_error(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The error that ``error_bounds_`` bounds: on the rows given to ``fit``, as weighted."""
-        return float(self._errors([self._scores(X)], y, self._fit_weights(y, sample_weight))[0])
+        weights = self._fitted.fitted_weights(y, sample_weight, self.class_weight)
+        return next(self._model.errors([self._scores(X)], y, weights))
 
     def plot_errors(
         self, X: Any, y: Any, X_test: Any = None, y_test: Any = None, *, sample_weight: Any = None
     ) -> "Figure":
         """Plot the error by round on the training rows, beside its bound and any test error."""
-        stages, weights = self._staged_scores(X), self._fit_weights(y, sample_weight)
-        errors = {"training error": self._errors(stages, y, weights)}
+        model = self._fitted
+        weights = model.fitted_weights(y, sample_weight, self.class_weight)
+        errors = {"training error": model.errors(model.staged_scores(X), y, weights)}
         if X_test is not None:
-            errors["test error"] = self._errors(self._staged_scores(X_test), y_test, None)
+            errors["test error"] = model.errors(model.staged_scores(X_test), y_test, None)
         return plots.error_figure(errors, self.error_bounds_)
-
-    def _fit_weights(self, y: Any, sample_weight: Any) -> Floats:
-        targets = read_targets(y, len(y), sample_weight, self.class_weight)
-        is_fitted = ~np.isin(targets.rows, self.held_out_rows_)
-        return np.bincount(targets.rows, targets.weights * is_fitted, len(y)).astype(np.float64)
-
-    def _errors(self, stages: Iterable[Floats], y: Any, weights: Floats | None) -> Floats:
-        errors, codes = [], None
-        for scores in stages:
-            codes = known_codes(y, len(scores), self.classes_) if codes is None else codes
-            errors.append(np.average(winners(scores) != codes, weights=weights))
-        return np.array(errors)
 
     def plot_margins(self, X: Any, y: Any) -> "Figure":
         """Plot the distribution of the margins."""
         return plots.margin_figure(self.margins(X, y))
 
     def _contents(self) -> Contents:
-        check_is_fitted(self)
-        params = self.get_params(deep=False)
-        if (tree := params.pop("estimator")) is not None:
-            params["max_depth"] = getattr(tree, "max_depth", None)
-        if isinstance(self.class_weight, Mapping):
-            params["class_weight"] = list(self.class_weight.items())
-        if not isinstance(self.categorical_features, str | None):
-            params["categorical_features"] = list(params["categorical_features"])
-        params["random_state"] = self._model.seed
-        return model_contents(self._model, params)
+        return model_file.contents(self._fitted, self.get_params(deep=False))
 
     @classmethod
     def _rebuild(cls, file: Saved) -> Self:
-        model, params = rebuild_model(file, cls().get_params())
+        model, params = model_file.rebuild_model(file), model_file.rebuild_params(file)
+        require(set(params) <= set(cls().get_params()) - {"estimator"}, "it has unknown parameters")
         return cls(**params)._adopt(model)
-
-
-def _without_dust(scores: Floats) -> Floats:
-    """Round, so that votes that tie do so in any order of addition, and in probabilities too."""
-    return np.round(scores, 10)
-
-
-def _check_warm_start(earlier: Model, problem: Problem, classes: Array, most_rounds: int) -> None:
-    ensemble = earlier.trained.grown.ensemble
-    if classes.tolist() != earlier.classes.tolist():
-        raise InputError(
-            f"a warm start needs the classes {listing(earlier.classes.tolist())}, "
-            f"but y has {listing(classes.tolist())}"
-        )
-    is_same_kind = isinstance(ensemble, TreeEnsemble) == (problem.estimator is None)
-    if problem.recipe.algorithm != earlier.algorithm or not is_same_kind:
-        raise InputError("a warm start cannot change the algorithm or the kind of estimator")
-    if most_rounds < len(ensemble):
-        raise InputError(
-            f"n_estimators is {most_rounds}, but a warm start keeps {len(ensemble)} rounds"
-        )

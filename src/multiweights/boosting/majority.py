@@ -15,6 +15,7 @@ from multiweights._core.validation import as_choice, as_count, as_generator, as_
 from multiweights.boosting import plots
 from multiweights.boosting.engine.types import Array
 from multiweights.boosting.labels import encode_labels, known_codes
+from multiweights.boosting.scores import margins
 from multiweights.boosting.weak import fit_weighted, require_classifier
 from multiweights.learners.constraints import Capped
 from multiweights.learners.learner import Learner
@@ -60,11 +61,11 @@ class MajorityVote:
     promised_rounds: int
     stop_reason: str
 
-    def _votes(self, X: Any) -> Ints:
+    def _votes(self, X: Any) -> Floats:
         if not self.hypotheses:
             raise InputError("there is no vote: the weak learner had no edge in the first round")
         codes = (_codes(hypothesis, X, self.classes) for hypothesis in self.hypotheses)
-        return np.asarray(sum(np.arange(len(self.classes)) == c[:, None] for c in codes))
+        return np.asarray(sum(np.eye(max(2, len(self.classes)))[own] for own in codes))
 
     def predict(self, X: Any) -> Array:
         """The labels with the most votes."""
@@ -74,8 +75,7 @@ class MajorityVote:
         """The share of votes for each row's label, less the share against."""
         votes = self._votes(X)
         codes = known_codes(y, len(votes), self.classes)
-        own = np.where(codes < 0, 0, votes[np.arange(len(votes)), codes])
-        return np.asarray(2 * own / len(self.hypotheses) - 1)
+        return margins(votes, codes, len(self.hypotheses), np.nansum)
 
     def plot_errors(self) -> "Figure":
         """Plot the training error by round, beside its bound."""

@@ -1,25 +1,25 @@
-"""All that a fit leaves, and its file."""
+"""A fitted model. Nothing here needs scikit-learn, whose import would double a command's wait."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
-from multiweights._core.validation import as_choice, as_count, as_number
-from multiweights.boosting.calibration import LEAST_SCALE, MOST_SCALE
-from multiweights.boosting.engine.bins import MOST_BINS, Binning
-from multiweights.boosting.engine.booster import ALGORITHMS
-from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, Forest
+from multiweights._core.solving import Monitor
+from multiweights._core.text import listing
+from multiweights._core.threads import thread_count
 from multiweights.boosting.engine.types import Array
-from multiweights.boosting.engine.weights import LARGEST_VALUE
-from multiweights.boosting.ensembles import TreeEnsemble
-from multiweights.boosting.features import Schema
-from multiweights.boosting.labels import MOST_CLASSES
-from multiweights.boosting.runs import Grown
-from multiweights.boosting.training import STOP_REASONS, Trained
-from multiweights.io import saved
-from multiweights.io.saved import require
+from multiweights.boosting.ensembles import Ensemble, TreeEnsemble
+from multiweights.boosting.features import Schema, learn_schema
+from multiweights.boosting.labels import known_codes
+from multiweights.boosting.runs import Problem
+from multiweights.boosting.scores import margins, probabilities, winners
+from multiweights.boosting.settings import settle
+from multiweights.boosting.targets import read_targets
+from multiweights.boosting.training import Trained, train
 
 
 @dataclass(frozen=True)
@@ -33,130 +33,85 @@ class Model:
     seed: int
     trained: Trained
 
+    @property
+    def ensemble(self) -> Ensemble:
+        return self.trained.grown.ensemble
 
-def model_contents(model: Model, params: dict[str, Any]) -> saved.Contents:
-    trained, ensemble = model.trained, model.trained.grown.ensemble
-    if not isinstance(ensemble, TreeEnsemble):
-        raise InputError("only the built-in trees can be saved; another estimator needs a pickle")
-    first = model.classes[0]
-    if model.classes.dtype.kind not in "biufU" and not isinstance(first, str | int | float):
-        raise InputError(f"labels of type {type(first).__name__} cannot be saved; use text")
-    settings = {
-        "params": params,
-        "names": model.schema.names,
-        "categories": list(model.schema.categories.items()),
-        "classes": model.classes.tolist(),
-        "classes_dtype": "U" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
-        "target": model.target,
-        "algorithm": model.algorithm,
-        "seed": model.seed,
-        "scale": trained.scale,
-        "weight_cap": trained.weight_cap,
-        "stop_reason": trained.stop_reason,
-        "validation": [trained.validation_loss, trained.validation_error],
-    }
-    arrays = {
-        "base": ensemble.base,
-        **asdict(ensemble.binning),
-        **asdict(ensemble.forest),
-        "round_edges": trained.grown.edges,
-        "error_bounds": trained.grown.error_bounds,
-        "held_rows": trained.held_rows,
-    }
-    return settings, arrays
+    @property
+    def importances(self) -> Floats:
+        gains = self.ensemble.importances(self.schema.n_features)
+        return gains / (float(gains.sum()) or 1.0)
 
+    def scores(self, X: Any, n_threads: int | None = None) -> Floats:
+        return _without_dust(self.ensemble.scores(self.schema.encode(X), thread_count(n_threads)))
 
-def rebuild_model(file: saved.Saved, known_params: Any) -> tuple[Model, dict[str, Any]]:
-    """Read a model and its parameters. Kernels check no index, so every one is checked here."""
-    settings = file.settings
-    classes, binning = _classes(settings), _binning(file)
-    schema = _schema(settings, binning)
-    base = file.array("base", np.float64, len(classes) if len(classes) > 2 else 1)
-    forest = _forest(file, len(base), binning)
-    require((np.abs(base) <= 1e3).all(), "its starting scores are out of range")
-    grown = Grown(
-        TreeEnsemble(base, binning, forest),
-        file.array("round_edges", np.float64, len(forest)),
-        file.array("error_bounds", np.float64, len(forest)),
-    )
-    cap, (loss, error) = settings["weight_cap"], settings["validation"]
-    trained = Trained(
-        grown,
-        as_number(settings["scale"], "scale", at_least=LEAST_SCALE, at_most=MOST_SCALE),
-        None if cap is None else as_number(cap, "weight_cap", above=1),
-        as_choice(settings["stop_reason"], "stop_reason", STOP_REASONS),
-        file.array("held_rows", np.int64, None),
-        None if loss is None else as_number(loss, "the held-out loss"),
-        None if error is None else as_number(error, "the held-out error"),
-    )
-    target = None if settings["target"] is None else str(settings["target"])
-    algorithm = as_choice(settings["algorithm"], "algorithm", ALGORITHMS)
-    seed = as_count(settings["seed"], "seed", at_least=0)
-    params = dict(settings["params"])
-    require(set(params) <= set(known_params) - {"estimator"}, "it has unknown parameters")
-    if isinstance(params.get("class_weight"), list):
-        params["class_weight"] = dict(params["class_weight"])
-    return Model(schema, classes, target, algorithm, seed, trained), params
+    def staged_scores(self, X: Any) -> Iterator[Floats]:
+        return map(_without_dust, self.ensemble.staged_scores(self.schema.encode(X)))
+
+    def probabilities(self, scores: Floats) -> Floats:
+        if len(self.classes) == 1:
+            return np.ones((len(scores), 1))
+        return probabilities(scores, self.trained.scale)
+
+    def margins(self, scores: Floats, codes: Ints) -> Floats:
+        return margins(scores, codes, self.ensemble.largest_lead())
+
+    def errors(self, stages: Iterable[Floats], y: Any, weights: Floats | None) -> Iterator[float]:
+        """The weighted share of mistakes at each stage."""
+        codes = None
+        for scores in stages:
+            codes = known_codes(y, len(scores), self.classes) if codes is None else codes
+            yield float(np.average(winners(scores) != codes, weights=weights))
+
+    def fitted_weights(self, y: Any, sample_weight: Any, class_weight: Any) -> Floats:
+        """The weights by which the bound counts the rows that were given to the fit."""
+        targets = read_targets(y, len(y), sample_weight, class_weight)
+        is_fitted = ~np.isin(targets.rows, self.trained.held_rows)
+        return np.bincount(targets.rows, targets.weights * is_fitted, len(y)).astype(np.float64)
 
 
-def _are_texts(values: Any) -> bool:
-    return isinstance(values, list) and all(isinstance(value, str) for value in values)
+def _without_dust(scores: Floats) -> Floats:
+    """Round, so that votes that tie do so in any order of addition, and in probabilities too."""
+    return scores.round(10)
 
 
-def _classes(settings: dict[str, Any]) -> Array:
-    labels, name = settings["classes"], settings["classes_dtype"]
-    require(isinstance(labels, list) and 1 <= len(labels) <= MOST_CLASSES, "it has no classes")
-    require(all(isinstance(label, str | int | float) for label in labels), "a class is no label")
-    require(name == "U" or np.dtype(name).kind in "biufO", "its classes have an unknown type")
-    return np.array(labels, dtype=name)
+def fit_model(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    params: Mapping[str, Any],
+    monitor: Monitor,
+    earlier: Model | None = None,
+) -> Model:
+    """Fit with those of ``BoostClassifier``'s parameters that are given, or add to a model."""
+    if earlier is None:
+        schema, features = learn_schema(X, params.get("categorical_features"))
+    else:
+        schema, features = earlier.schema, earlier.schema.encode(X)
+    targets = read_targets(y, features.shape[0], sample_weight, params.get("class_weight"))
+    recipe, schedule, estimator = settle(params, len(targets.rows), features, len(targets.classes))
+    if earlier is not None:
+        recipe = replace(recipe, seed=earlier.seed)
+    problem = Problem(features, schema.n_categories, recipe, estimator)
+    if earlier is not None:
+        _check_warm_start(earlier, problem, targets.classes, schedule.most_rounds)
+    trained = train(problem, targets, schedule, monitor, earlier.trained.grown if earlier else None)
+    name = getattr(y, "name", None)
+    target = name if isinstance(name, str) else None
+    return Model(schema, targets.classes, target, recipe.algorithm, recipe.seed, trained)
 
 
-def _starts(file: saved.Saved, name: str, size: int | None, total: int) -> Array:
-    starts = file.array(name, np.int64, size)
-    is_inside = len(starts) > 0 and starts[0] == 0 and starts[-1] == total
-    require(is_inside and bool((starts[1:] >= starts[:-1]).all()), f"{name!r} is out of order")
-    return starts
-
-
-def _binning(file: saved.Saved) -> Binning:
-    edges, bins = file.array("edges", np.float64, None), file.array("category_bins", np.uint8, None)
-    edge_starts = _starts(file, "edge_starts", None, len(edges))
-    require(len(edge_starts) > 1, "it has no features")
-    require(np.diff(edge_starts).max() < MOST_BINS, "a feature has too many bins")
-    require(not np.isnan(edges).any(), "an edge is not a number")
-    category_starts = _starts(file, "category_starts", len(edge_starts), len(bins))
-    return Binning(edges, edge_starts, bins, category_starts)
-
-
-def _schema(settings: dict[str, Any], binning: Binning) -> Schema:
-    names, n_features = settings["names"], len(binning.edge_starts) - 1
-    require(names is None or (_are_texts(names) and len(names) == n_features), "bad column names")
-    categories = {}
-    for feature, texts in settings["categories"]:
-        require(_are_texts(texts), "a category is not text")
-        categories[as_count(feature, "feature", at_least=0, at_most=n_features - 1)] = tuple(texts)
-    schema = Schema(n_features, None if names is None else tuple(names), categories)
-    fits = np.array_equal(schema.n_categories, np.diff(binning.category_starts))
-    require(fits, "its categories do not match their bins")
-    return schema
-
-
-def _forest(file: saved.Saved, n_outputs: int, binning: Binning) -> Forest:
-    splits = file.array("splits", np.int64, None, 4)
-    values = file.array("values", np.float64, len(splits), n_outputs)
-    gains = file.array("gains", np.float64, len(splits))
-    starts = _starts(file, "starts", None, len(splits))
-    sizes = np.diff(starts)
-    require(((sizes >= 1) & (sizes <= MOST_LEAVES)).all(), "a tree has an impossible size")
-    leaf = np.arange(len(splits)) - np.repeat(starts[:-1], sizes)
-    is_inside = (
-        (splits >= 0).all(axis=1)
-        & (splits[:, PARENT] < np.maximum(leaf, 1))
-        & (splits[:, FEATURE] < len(binning.edge_starts) - 1)
-        & (splits[:, LOW] <= MOST_BINS)
-        & (splits[:, WIDTH] <= MOST_BINS - splits[:, LOW])
-    )
-    require(is_inside.all(), "a split points outside its tree or its features")
-    require((np.abs(values) <= LARGEST_VALUE).all(), "a leaf's value is out of range")
-    require(((gains >= 0) & (gains < 1e100)).all(), "a split's gain is out of range")
-    return Forest(starts, splits, values, gains)
+def _check_warm_start(earlier: Model, problem: Problem, classes: Array, most_rounds: int) -> None:
+    ensemble = earlier.ensemble
+    if classes.tolist() != earlier.classes.tolist():
+        raise InputError(
+            f"a warm start needs the classes {listing(earlier.classes.tolist())}, "
+            f"but y has {listing(classes.tolist())}"
+        )
+    is_same_kind = isinstance(ensemble, TreeEnsemble) == (problem.estimator is None)
+    if problem.recipe.algorithm != earlier.algorithm or not is_same_kind:
+        raise InputError("a warm start cannot change the algorithm or the kind of estimator")
+    if most_rounds < len(ensemble):
+        raise InputError(
+            f"n_estimators is {most_rounds}, but a warm start keeps {len(ensemble)} rounds"
+        )

@@ -1,6 +1,6 @@
 """Error beside its bound, and the distribution of margins."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def error_figure(errors: Mapping[str, Floats], bounds: Floats) -> "Figure":
+def error_figure(errors: Mapping[str, Iterable[float]], bounds: Floats) -> "Figure":
     figure, (axes,) = new_figure()
     rounds, marker = np.arange(1, len(bounds) + 1), "o" if len(bounds) < 10 else None
     axes.plot(rounds, bounds, "--", color="0.4", marker=marker, label="bound on training error")
     for name, values in errors.items():
-        axes.plot(rounds, values, marker=marker, label=name)
+        axes.plot(rounds, list(values), marker=marker, label=name)
     axes.set(xlabel="round", ylabel="error", ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
     axes.legend(frameon=False)

@@ -14,7 +14,7 @@ from multiweights.boosting.engine.booster import Booster, Recipe
 from multiweights.boosting.engine.forest import Forest, joined, no_trees
 from multiweights.boosting.engine.weights import LARGEST_VALUE, LEAST_EDGE, LIGHTEST, cap_weights
 from multiweights.boosting.ensembles import Ensemble, EstimatorEnsemble, TreeEnsemble, add_vote
-from multiweights.boosting.labels import Targets
+from multiweights.boosting.targets import Targets
 from multiweights.boosting.weak import fit_weighted
 
 

@@ -1,17 +1,17 @@
 """The classifier's parameters, checked, with each default settled for the table at hand."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from multiweights._core.errors import InputError
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_choice, as_count, as_number
 from multiweights.boosting.engine.bins import MOST_BINS, Features
 from multiweights.boosting.engine.booster import ALGORITHMS, Recipe
-from multiweights.boosting.labels import TINY
+from multiweights.boosting.targets import TINY
 from multiweights.boosting.training import LARGE, Schedule
 from multiweights.boosting.weak import require_classifier
 
@@ -21,21 +21,21 @@ MOST_DEPTH = 32
 
 
 def settle(
-    params: dict[str, Any], n_rows: int, features: Features, n_classes: int
+    params: Mapping[str, Any], n_rows: int, features: Features, n_classes: int
 ) -> tuple[Recipe, Schedule, Any]:
     """Return how to grow trees, for how long, and the estimator that replaces them, if any."""
-    estimator, depth = _weak_learner(params["estimator"], params["max_depth"])
-    algorithm = _algorithm(params["algorithm"], estimator, n_classes)
+    estimator, depth = _weak_learner(params.get("estimator"), params.get("max_depth"))
+    algorithm = _algorithm(params.get("algorithm", "auto"), estimator, n_classes)
     usual = _usual_recipe(algorithm, depth, n_rows, features, n_classes)
-    cap = params["weight_cap"]
+    cap = params.get("weight_cap")
     chooses_cap = isinstance(cap, str) and bool(as_choice(cap, "weight_cap", ["auto"]))
 
     def number(name: str, **limits: Any) -> float:
-        given = params[name]
+        given = params.get(name)
         return float(getattr(usual, name)) if given is None else as_number(given, name, **limits)
 
     def count(name: str, default: int, **limits: int) -> int:
-        return default if params[name] is None else as_count(params[name], name, **limits)
+        return default if params.get(name) is None else as_count(params.get(name), name, **limits)
 
     recipe = replace(
         usual,
@@ -46,19 +46,19 @@ def settle(
         smoothing=number("smoothing", at_least=0, at_most=1e12),
         min_leaf_weight=number("min_leaf_weight", at_least=0),
         weight_cap=None if cap is None or chooses_cap else as_number(cap, "weight_cap", above=1),
-        seed=_seed(params["random_state"]),
+        seed=_seed(params.get("random_state", 0)),
     )
-    stops_early = params["early_stopping"]
+    stops_early = params.get("early_stopping")
     if stops_early is None:
-        stops_early = params["n_estimators"] is None and estimator is None
+        stops_early = params.get("n_estimators") is None and estimator is None
     stops_early = _flag(stops_early, "early_stopping")
     rounds = 50 if estimator is not None else 1000 if stops_early and n_rows >= TINY else 100
     schedule = Schedule(
         count("n_estimators", rounds, at_most=MOST_ROUNDS),
         stops_early,
-        _flag(params["calibrate"], "calibrate"),
+        _flag(params.get("calibrate", True), "calibrate"),
         chooses_cap,
-        min(thread_count(params["n_threads"]), 64),
+        min(thread_count(params.get("n_threads")), 64),
     )
     return recipe, schedule, estimator
 
@@ -75,7 +75,8 @@ def _usual_recipe(
     share = min(1.0, n_drawn / n_rows)
     plain = Recipe(algorithm, 1.0, depth, 1.0, MOST_BINS, share, 0.0, 0.0, None, 0)
     if algorithm == "discrete":
-        return plain
+        # Without a least weight, one tree would single out the rows that hardly count.
+        return replace(plain, min_leaf_weight=1e-3)
     rate = {1: 0.7, 2: 0.5, 3: 0.35, 4: 0.25, 5: 0.2}.get(depth, 0.15)
     if algorithm == "gentle" or not is_binary:
         rate = min(1.0, rate * (1.3 if is_binary else 2.6))
@@ -134,5 +135,5 @@ def _seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**62))
     if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31))
+        return int((random_state or np.random).randint(2**31))
     return as_count(random_state, "random_state", at_least=0)

@@ -6,6 +6,7 @@ Runs on the folds advance in step with the run on all rows, so that threads have
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
@@ -14,11 +15,12 @@ from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights._core.chunks import paced
 from multiweights._core.solving import Monitor, Status
 from multiweights._core.threads import run_together
-from multiweights.boosting.calibration import fit_scale, winners
+from multiweights.boosting.calibration import fit_scale
 from multiweights.boosting.engine import state
 from multiweights.boosting.engine.rounds import run_steps
-from multiweights.boosting.labels import TINY, Targets
 from multiweights.boosting.runs import Grown, Problem, Run, start_run
+from multiweights.boosting.scores import winners
+from multiweights.boosting.targets import TINY, Targets
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,10 +82,16 @@ def train(
         _ = run_steps.compiled  # On this thread, where Ctrl-C can stop the compiler.
     if not (schedule.chooses_cap and folds):
         return _Training(problem, targets, schedule, folds, monitor).run(earlier)
-    problems = (replace(problem, recipe=replace(problem.recipe, weight_cap=cap)) for cap in CAPS)
-    fits = (_Training(own, targets, schedule, folds, monitor).run(earlier) for own in problems)
+    fits = []
+    for cap in CAPS:
+        capped = replace(problem, recipe=replace(problem.recipe, weight_cap=cap))
+        training = _Training(capped, targets, schedule, folds, monitor)
+        fits.append(training.run(earlier))
+        if training.interruption:
+            break
     # The error alone is noisy, and the loss alone is hard on capped scores, which are not odds.
-    return min(fits, key=lambda fit: (fit.validation_loss or 0.0) + (fit.validation_error or 0.0))
+    best = min(fits, key=lambda fit: (fit.validation_loss or 0.0) + (fit.validation_error or 0.0))
+    return replace(best, stop_reason=str(training.interruption or best.stop_reason))
 
 
 def _folds(targets: Targets, schedule: Schedule, problem: Problem) -> list[Bools]:
@@ -125,6 +133,7 @@ class _Training:
         self.problem, self.targets, self.schedule = problem, targets, schedule
         self.folds, self.monitor = folds, monitor
         self.interruption: Status | None = None
+        self.n_earlier = 0
         self.n_cells = problem.cells_per_round(targets)
         self.refits = not folds or len(targets.rows) < LARGE
         has_spare_threads = schedule.n_threads > len(folds) + 1
@@ -146,8 +155,9 @@ class _Training:
 
         runs = self._each(start, [*[None] * self.refits, *self.folds])
         main, reason, best = runs[0], None, None
+        self.n_earlier = len(earlier.edges) if earlier else 0
         if self.folds:
-            best = self._validate(runs, len(earlier.edges) if earlier else 0)
+            best = self._validate(runs)
             grown, scale = main.result(best.n_rounds), best.scale
             if best.n_rounds < len(main.edges):
                 reason = "validation"
@@ -155,9 +165,7 @@ class _Training:
             self._advance(runs, 0, schedule.most_rounds)
             grown, scale = main.result(schedule.most_rounds), 1.0
             if schedule.calibrates and len(targets.classes) > 1:
-                scores = grown.ensemble.scores(problem.features[targets.rows], 1)
-                # Training rows flatter the scores, so they may only make them less sure.
-                scale = min(1.0, fit_scale(scores, targets.labels, targets.weights)[0])
+                scale = self._scale_on_own_rows(grown)
         return Trained(
             grown,
             scale if schedule.calibrates else 1.0,
@@ -168,16 +176,26 @@ class _Training:
             best.error if best else None,
         )
 
-    def _validate(self, runs: list[Run], n_earlier: int) -> _Checkpoint:
+    def _scale_on_own_rows(self, grown: Grown) -> float:
+        """Training rows flatter the scores, so they may only make up for too few short steps."""
+        targets = self.targets
+        scores = grown.ensemble.scores(self.problem.features[targets.rows], 1)
+        scale, _ = fit_scale(scores, targets.labels, targets.weights, len(scores))
+        steps = self.problem.recipe.learning_rate * max(1, len(grown.edges))
+        return min(scale, max(1.0, 1.5 / steps))
+
+    def _validate(self, runs: list[Run]) -> _Checkpoint:
         """Boost until the held-out loss has long stopped falling, and return its best point."""
         held = self.targets.take(np.concatenate([np.flatnonzero(fold) for fold in self.folds]))
         best, scale, n_done = _Checkpoint(0, 1.0, math.inf, 1.0), 1.0, 0
         # A fall in the loss that is small beside its noise is no reason to go on.
         mark, progress = best, max(0.003, 0.6 / math.sqrt(len(self.targets.rows)))
-        for n_rounds in _checkpoints(self.schedule, n_earlier):
+        for n_rounds in _checkpoints(self.schedule, self.n_earlier):
             n_rounds = self._advance(runs, n_done, n_rounds)
             scores: Floats = np.concatenate([run.held_scores for run in runs])
-            scale, loss = fit_scale(scores, held.labels, held.weights, scale)
+            scale, loss = fit_scale(
+                scores, held.labels, held.weights, len(self.targets.rows), scale
+            )
             n_done = n_rounds
             if loss < best.loss:
                 error = np.average(winners(scores) != held.labels, weights=held.weights)
@@ -193,9 +211,10 @@ class _Training:
         """Grow the runs to ``n_rounds``. Return that, or the round at which the user ended it."""
         cells = self.n_cells // 16 if self.problem.estimator is None else 1 << 30
         for _, stop in paced(n_rounds - n_done, cells):
-            self._each(lambda run, stop=stop: run.grow_to(n_done + stop), runs)  # type: ignore[misc]
-            self.interruption = self.monitor.report(n_done + stop, 0.0, runs[0].error_bound)
-            if self.interruption:
+            self._each(methodcaller("grow_to", n_done + stop), runs)
+            status = self.monitor.report(n_done + stop, 0.0, runs[0].error_bound)
+            self.interruption = self.interruption or status
+            if self.interruption and n_done + stop >= self.n_earlier:  # A warm start loses none.
                 return n_done + stop
             if all(run.halt for run in runs):
                 break

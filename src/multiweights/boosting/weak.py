@@ -3,10 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
@@ -20,6 +16,11 @@ def require_classifier(estimator: Any, name: str) -> None:
 
 def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats, rng: np.random.Generator) -> Any:
     """Fit a seeded copy to a distribution over rows: by resampling, if it takes no weights."""
+    from sklearn.base import clone
+    from sklearn.dummy import DummyClassifier
+    from sklearn.utils import _safe_indexing
+    from sklearn.utils.validation import has_fit_parameter
+
     fitted = clone(estimator)
     seeded = [name for name in fitted.get_params() if name.endswith("random_state")]
     fitted.set_params(**{name: int(rng.integers(2**31)) for name in seeded})

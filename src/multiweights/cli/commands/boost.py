@@ -1,5 +1,6 @@
 """``multiweights boost``."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -31,6 +32,7 @@ def fit(
     target: Column = None,
     weight: Column = None,
     ignore: Names = None,
+    include: Names = None,
     categorical: Names = None,
     algorithm: Annotated[Literal["auto", "discrete", "real", "gentle"], Learning] = "auto",
     n_estimators: Annotated[int | None, Learning] = None,
@@ -59,7 +61,9 @@ def fit(
     weight
         A column of row weights.
     ignore
-        Columns that are not features, such as identifiers.
+        Columns that are not features.
+    include
+        Columns that are features although they look like identifiers.
     categorical
         Columns of numbers that are categories. Text columns always are.
     algorithm
@@ -83,31 +87,31 @@ def fit(
     plot
         Draw the training error beside its bound, to a PNG, SVG or PDF file.
     """
-    from multiweights.boosting import files
-    from multiweights.boosting.classifier import BoostClassifier
-    from multiweights.report.figures import save_figure
+    from multiweights._core.solving import Monitor
+    from multiweights.boosting.files.outcomes import fitted
+    from multiweights.boosting.files.reading import Roles, read_training
+    from multiweights.boosting.model import fit_model
+    from multiweights.boosting.model_file import save_model
 
     check_outputs([table], tables=[output], pictures=[plot], others=[model])
-    data = files.read_training(
-        table, reading, target, weight, split_commas(ignore), split_commas(categorical)
-    )
-    classifier = BoostClassifier(
-        algorithm=algorithm,
-        n_estimators=n_estimators,
-        max_depth=max_depth,
-        learning_rate=learning_rate,
-        weight_cap=weight_cap,
-        class_weight="balanced" if balanced else None,
-        random_state=seed,
-        n_threads=threads,
-    )
+    roles = Roles(target, weight, *map(split_commas, (ignore, include, categorical)))
+    data = read_training(table, reading, roles)
+    params = {
+        "algorithm": algorithm,
+        "n_estimators": n_estimators,
+        "max_depth": max_depth,
+        "learning_rate": learning_rate,
+        "weight_cap": weight_cap,
+        "class_weight": "balanced" if balanced else None,
+        "random_state": seed,
+        "n_threads": threads,
+    }
     with progress("Boosting", "round {rounds}, training error at most {upper:.2%}") as watch:
-        outcome = files.fit(classifier, data, time_limit, watch)
+        classifier = fit_model(data.X, data.y, data.weights, params, Monitor(time_limit, watch))
     if model:
-        classifier.save(model)
-    if plot:
-        save_figure(classifier.plot_errors(data.X, data.y, sample_weight=data.weights), plot)
-    outcome.write(output)
+        save_model(model, classifier, params)
+    outcome = fitted(classifier, data, params)
+    outcome.write(output, plot)
     show(outcome.printout, json, *[] if model else ["Save the model with --model FILE."])
 
 
@@ -135,13 +139,20 @@ def predict(
     output
         Write the predictions to this CSV or Parquet file.
     """
-    from multiweights.boosting import files
-    from multiweights.boosting.classifier import BoostClassifier
+    from multiweights.boosting.files.outcomes import Predictions
+    from multiweights.boosting.files.reading import read_rows
+    from multiweights.boosting.model_file import load_model
 
     check_outputs([model, table], tables=[output])
-    outcome = files.predict(BoostClassifier.load(model), table, reading, split_commas(keep))
-    outcome.write(output)
-    show(outcome.printout, json, *[] if output else ["Write the predictions with --output FILE."])
+    classifier = load_model(model)
+    X, kept = read_rows(classifier, table, reading, split_commas(keep), as_written=True)
+    predictions = Predictions(classifier, X, kept)
+    predictions.write(output)
+    if json:
+        sys.stdout.writelines(predictions.json_pieces())
+    else:
+        hints = [] if output else ["Write the predictions with --output FILE."]
+        show(predictions.printout, False, *hints)
 
 
 @command.command
@@ -171,15 +182,12 @@ def evaluate(
     plot
         Draw the distribution of the margins, to a PNG, SVG or PDF file.
     """
-    from multiweights.boosting import files
-    from multiweights.boosting.classifier import BoostClassifier
-    from multiweights.report.figures import save_figure
+    from multiweights.boosting.files.outcomes import evaluated
+    from multiweights.boosting.files.reading import read_test
+    from multiweights.boosting.model_file import load_model
 
     check_outputs([model, table], tables=[output], pictures=[plot])
-    classifier = BoostClassifier.load(model)
-    data = files.read_test(classifier, table, reading, target)
-    outcome = files.evaluate(classifier, data)
-    if plot:
-        save_figure(classifier.plot_margins(data.X, data.y), plot)
-    outcome.write(output)
+    classifier = load_model(model)
+    outcome = evaluated(classifier, read_test(classifier, table, reading, target))
+    outcome.write(output, plot)
     show(outcome.printout, json)
