@@ -1,12 +1,15 @@
 """Boosting against LightGBM, XGBoost and scikit-learn's AdaBoost, on two threads."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.ensemble import AdaBoostClassifier
@@ -26,6 +29,7 @@ from benchmarks.harness import (
     ratio,
     timed,
 )
+from multiweights.cli import run
 
 ours = partial(mw.BoostClassifier, n_threads=2)
 lightgbm = partial(LGBMClassifier, n_jobs=2, verbose=-1)
@@ -181,18 +185,48 @@ def memory():
         print_row(f"{n_rows:,}", *(megabytes(extra_memory(setup.format(n_rows), w)) for w in works))
 
 
+def commands():
+    """Each command on a 100 MB file, in a warm process, against reading it and the plain call."""
+    warm_up()
+    X, y = tables.with_text(1_100_000, (5, 40, 1000))
+    table = pl.DataFrame({name: X[name].tolist() for name in X}).with_row_index("id")
+    table = table.with_columns(label=pl.Series(["no", "yes"]).gather(y))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table.write_csv("rows.csv")
+        read, table = timed(lambda: pl.read_csv("rows.csv"))
+        X, model = table.drop("id", "label"), ours(n_estimators=100)
+        fit, _ = timed(lambda: model.fit(X, table["label"]), repeats=2)
+        predict, _ = timed(lambda: model.predict_proba(X), repeats=3)
+        size = megabytes(Path("rows.csv").stat().st_size)
+        print(f"{size}, read by polars in {duration(read)}.\n")
+        print_header("Command", "Time", "Library call", "Time / (read + call)")
+        for line, call in {
+            "fit rows.csv --n-estimators 100 --model model": fit,
+            "predict model rows.csv --keep id --output out.csv": predict,
+            "predict model rows.csv --keep x0 --output out.csv": predict,
+            "predict model rows.csv --json": predict,
+            "evaluate model rows.csv": predict,
+            "evaluate model rows.csv --output out.csv": predict,
+        }.items():
+            with Path("printed").open("w") as printed, contextlib.redirect_stdout(printed):
+                seconds, status = timed(partial(run, ["boost", *line.split()]), repeats=2)
+            assert status == 0
+            cells = duration(seconds), duration(call), ratio(seconds / (read + call))
+            print_row(f"`{line}`", *cells)
+        written = pl.read_csv("out.csv")["prediction"]
+        assert (written.to_numpy() == model.predict(X)).all()
+
+
 def first_compilation():
-    program = (
-        "import time, numpy as np, multiweights as mw; model = mw.BoostClassifier();"
-        "X = np.random.rand(300, 4); began = time.perf_counter();"
-        "model.fit(X, X[:, 0] > 0.5).predict_proba(X); print(time.perf_counter() - began)"
-    )
-    print_header("First fit and prediction", "Time")
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        for name in ("empty cache", "next process"):
-            output = subprocess.check_output([sys.executable, "-c", program], env=environment)
-            print_row(name, duration(float(output)))
+    print_header("`boost fit` on 300 rows, in a new process", "Time")
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = tables.with_text(300, [5])
+        X.assign(label=y).to_csv(path := f"{folder}/rows.csv", index=False)
+        command = [sys.executable, "-m", "multiweights", "boost", "fit", path]
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        start = partial(subprocess.run, command, env=environment, capture_output=True, check=True)
+        print_row("empty cache", duration(timed(start, repeats=1)[0]))
+        print_row("afterwards", duration(timed(start)[0]))
 
 
 SECTIONS = [
@@ -205,5 +239,6 @@ SECTIONS = [
     flipped_labels,
     sparse_words,
     memory,
+    commands,
     first_compilation,
 ]
