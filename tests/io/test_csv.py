@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from multiweights._core.errors import InputError
 from multiweights.io.sources import read_source
 from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.numbers import require_numbers
 from multiweights.io.tables.reader import read_table
 
 CLEAN = """\
@@ -73,6 +74,13 @@ FORMS = {
     "title that names a column": "Target:,y\nExported:,2024-03-01\n" + CLEAN,
     "quoted title of two lines": '"Forecasts\nby city"\n' + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
+    "separator line with a rare one": "sep=:\n" + CLEAN.replace(",", ":"),
+    "notes at the foot": CLEAN + "\nSource: the city, 2024 edition\n* provisional,,,,\n",
+    "code fence": "```csv\n" + CLEAN + "```\n",
+    "dollars": grouped(CLEAN, '"$1,234.50"', '"$2,000.75"', "$1200").replace("-0.25", "-$0.25"),
+    "euros": grouped(GERMAN, "1.234,50 €", "2.000,75\u00a0€", "1.200 €").encode("cp1252"),
+    "pounds in brackets": CLEAN.replace("-0.25", "£(0.25)"),
+    "percentages": CLEAN.replace("-0.25", "-25%").replace("12.5", "1250.0 %"),
     "row of group names": ",,Actual,Models,\n" + CLEAN,
     "empty rows": joined(["", LINES[0], "", LINES[1], "  ", LINES[2], ",,,,", LINES[3], ",,,,"]),
     "trailing empty columns": joined(line + ",," for line in LINES),
@@ -140,6 +148,10 @@ def test_an_index_that_does_not_count_rows_is_kept_by_name(read):
         ("a,y\n1,y\n2,n\n", [(1, "y"), (2, "n")]),
         ("y,a\n1.234,2.500\n", [(1.234, 2.5)]),
         ("y,a\n", []),
+        ("y;a\n1,1%;1 234,567\n0;12,34,567.5\n", [(0.011, "1 234,567"), (0, "12,34,567.5")]),
+        ("y;a\n1 234,567;12,34,567.5\n", [(1234.567, 1234567.5)]),
+        ("a,y\nlow,1\nSource: B,2\n", [("low", 1), ("Source: B", 2)]),
+        ("a,y\nnone given,2\n1,3\n", [("none given", 2), ("1", 3)]),
     ],
 )
 def test_odd_files(read, text, rows):
@@ -166,6 +178,23 @@ def test_a_value_that_first_appears_late(read, late, value, dtype, n_after):
     assert table.schema == {"y": dtype, "a": pl.Float64}
     assert table.row(20_000) == (value, 0.25)
     assert table.height == 20_001 + n_after
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        (["$1", "€2"], "row 2.*'€2'"),
+        (["12%", "13"], "row 1.*'12%'"),
+        (["0.5", "0,5"], "row 2.*'0,5'"),
+        (["1,234.5", "1,23.5"], "row 2.*'1,23.5'"),
+        (["1", "(2"], r"row 2.*'\(2'"),
+    ],
+)
+def test_numbers_unlike_the_others_in_their_column_are_named(read, cells, named):
+    column = read("y;a\n" + "".join(f"{cell};1\n" for cell in cells))["y"]
+    assert column.to_list() == cells
+    with pytest.raises(InputError, match=f"{named} is not a number"):
+        require_numbers(column)
 
 
 def test_late_text_in_another_encoding_and_in_an_empty_column(read):
@@ -239,7 +268,9 @@ def test_a_series_called_total_is_data(read):
         ("y,a\n1,2\n1,234.5,2\n", "data row 2 has '2' in column 3, which has no name"),
         ('y,a\n1,2\n3,"4\n5,6\n', "line 3 has a stray or unclosed quote"),
         ('y,a\n1,"', "line 2 has a stray or unclosed quote"),
-        ("y,a\n1,2\n".encode("utf-16-le"), "not text"),
+        (("y,a\n1,é\n" + "1,2\n" * 40_000).encode() + b"1,\xe9", "damaged text"),
+        ("t,y,a\n,°C,mm\n1,2,3\n", "looks like units.*'°C', 'mm'"),
+        ("t,y,a\nday,[°C],\n1,2,x\n2,3,z\n", "looks like units"),
         (bytes(range(256)), "not text"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as .xlsx"),

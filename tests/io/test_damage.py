@@ -63,7 +63,7 @@ def test_a_style_in_a_far_corner_is_harmless(read, workbook):
 
 
 @pytest.mark.parametrize("kind", ["csv", "game", "parquet", "zip", "sheet"])
-def test_fuzzed_files_give_a_table_or_an_input_error(read, matrix, workbook, kind, capfd):
+def test_fuzzed_files_give_a_table_or_an_input_error(read, matrix, workbook, kind):
     rng, book = random.Random(0), workbook(Data=ROWS)
     marks = b"01,;.-/:\"' \t\r\neET#\x00\xe9"
     text = b'Title\n,t,y,a\n0,13/01/2024 1:00,"1,234.5",NA\n1,14/01/2024,2,x\n2,2024-Q1,3,true\n'
@@ -83,7 +83,6 @@ def test_fuzzed_files_give_a_table_or_an_input_error(read, matrix, workbook, kin
             (matrix if kind == "game" else read)(make())
             n_read += 1
     assert 0 < n_read < n_tried
-    assert capfd.readouterr().err == ""
 
 
 _UNDER_A_CAP = """

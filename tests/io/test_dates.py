@@ -40,6 +40,22 @@ def test_the_hour_that_a_clock_change_repeats(read, offsets):
     assert times(read, *cells) == expected
 
 
+@pytest.mark.parametrize(
+    ("summer", "winter", "hour"),
+    [("CEST", "CET", 0), ("BST", "GMT", 1), ("EDT", "EST", 6), ("PDT", "PST", 9)],
+)
+@pytest.mark.parametrize("clock", ["2024-10-27 02:30:00", "10/27/2024 2:30 AM"])
+def test_named_zones_across_a_clock_change(read, clock, summer, winter, hour):
+    expected = [dt.datetime(2024, 10, 27, h, 30, tzinfo=dt.UTC) for h in (hour, hour + 1)]
+    assert times(read, f"{clock} {summer}", f"{clock} {winter}") == expected
+
+
+@pytest.mark.parametrize("zone", ["IST", "CST", "BST", "XYZ"])
+def test_a_zone_with_several_meanings_is_named(zone):
+    with pytest.raises(InputError, match=f"time zone {zone}.*offset"):
+        parse_times(pl.Series("t", [f"2024-01-31 10:00 {zone}"]))
+
+
 def test_month_names_of_any_length_and_case(read):
     cells = ["1 May 2024", "1 JUNE 2024", "1 jul 2024", "1 Sept 2024", "1 December 2024"]
     assert [day.month for day in times(read, *cells)] == [5, 6, 7, 9, 12]

@@ -17,6 +17,12 @@ VALUES, ROWS, COLUMNS = [[2, -1, 0.5], [-1, 1, 3]], ["up", "down"], ["a", "b", "
         ("2;-1;0,5\r\n\r\n-1;1;3\r\n", None, None),
         ("2,-1,1/2\n-2/2,1,3\n", None, None),
         ("# rows maximise\n2,-1,0.5,\n-1,1,3,\n", None, None),
+        ("2,-1,0.5,,\n,,,,\n-1,1,3,,\n,,,,\n", None, None),
+        ("$2,-$1,$0.50\n-$1,$1,$3\n", None, None),
+        ("a,,b,c\n2,,-1,0.5\n,,,\n-1,,1,3\n", None, COLUMNS),
+        ("A game,,,\n,,,\nup,2,-1,0.5\ndown,-1,1,3\nSource: a book,,,\n", ROWS, None),
+        ("sep=;\nup;2;-1;0,5\ndown;-1;1;3\n", ROWS, None),
+        (",Keeper,,\n,a,b,c\nup,2,-1,0.5\ndown,-1,1,3\n", ROWS, COLUMNS),
         ("a,b,c\n2,-1,0.5\n-1,1,3\n", None, COLUMNS),
         ("up,2,-1,0.5\ndown,-1,1,3\n", ROWS, None),
         (",a,b,c\nup,2,-1,0.5\ndown,-1,1,3\n", ROWS, COLUMNS),
@@ -53,6 +59,19 @@ def test_labels_that_look_like_payoffs(matrix, text, sides):
         ("1,2\n3,inf\n", "'inf' is not a finite number"),
         ("1,2\n3,1/0\n", "'1/0' is not a finite number"),
         ("a,b\n", "no payoffs"),
+        ("1,,2\n3,,4\n", "row 1, column 2: the payoff is missing"),
+        (",a,b\nup,,\nmid,1,2\ndown,3,4\n", r"row 1 \('up'\).*missing"),
+        (",a,b\nup,1,2\nmid,,\ndown,3,4\n", r"row 2 \('mid'\).*missing"),
+        (",a,b\nup,1,2\nmid,3,4\n\ndown\n", r"row 3 \('down'\).*missing"),
+        ("up,,\nmid,1,2\ndown,3,4\n", "'up' is a row that lacks payoffs, or a title"),
+        ("up,1,,\nmid,1,2,3\ndown,3,4,5\n", "'up' is a row that lacks payoffs"),
+        ("up,1,2\nmid,,\ndown,3,4\n", r"row 2 \('mid'\).*missing"),
+        (",a,b,c\nup,,1,2\ndown,,3,4\n", r"column 1 \('a'\).*missing"),
+        (",a,b,c\nup,1,,2\ndown,3,,4\n", r"column 2 \('b'\).*missing"),
+        (",a,b,c\nup,1,2\ndown,3,4\n", r"column 3 \('c'\).*missing"),
+        ("a,b,c\n1,,2\n3,,4\n", r"column 2 \('b'\).*missing"),
+        ("a,b,c\n1,2,\n3,4,\n", r"column 3 \('c'\).*missing"),
+        ("a,b,c\n,1,2\n,3,4\n", r"column 1 \('a'\).*missing"),
     ],
 )
 def test_a_bad_payoff_is_named(matrix, text, message):
@@ -63,7 +82,7 @@ def test_a_bad_payoff_is_named(matrix, text, message):
 @pytest.mark.parametrize("marker", ["NA", "NaN"])
 def test_a_late_row_of_missing_payoffs_is_not_an_empty_row(matrix, marker):
     rows = "1,0.5\n" * 20_000
-    with pytest.raises(InputError, match=f"row 20001, column 1: '{marker}'"):
+    with pytest.raises(InputError, match=f"(?i)row 20001, column 1: '{marker}'"):
         matrix(f"{rows}{marker},{marker}\n{rows}")
 
 

@@ -1,27 +1,28 @@
 """Turning columns of text into numbers, times, truth values or tidy text."""
 
+import math
 from collections.abc import Collection
-from contextlib import suppress
-from functools import cache
 
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables.dates import AmbiguousDatesError, looks_like_time, read_times
+from multiweights.io.tables.dates import (
+    AmbiguousDatesError,
+    looks_like_time,
+    parse_times,
+    shown_order,
+)
 from multiweights.io.tables.formulas import unguarded
-from multiweights.io.tables.grid import Grid, with_integers
-from multiweights.io.tables.missing import MISSING, without
-from multiweights.io.tables.numbers import decimal_mark, first_unread, marks_shown, parse_numbers
-
-_GLANCE = 50
+from multiweights.io.tables.grid import Grid
+from multiweights.io.tables.missing import MISSING, glance, unread_rows, without
+from multiweights.io.tables.numbers import is_number, read_numbers
 
 
 def tidy_text(text: pl.Series, markers: frozenset[str] = frozenset({""})) -> pl.Series:
     """Trim text, compose its accents, take off guards against formulas and blank the markers."""
     values = text.unique()
-    tidy = without(
-        unguarded(values.str.strip_chars("\0").str.strip_chars().str.normalize("NFC")), markers
-    )
+    trimmed = values.str.strip_chars("\0").str.strip_chars()
+    tidy = without(unguarded(trimmed.str.normalize("NFC")), markers)
     return text if tidy.equals(values) else text.replace(values, tidy)
 
 
@@ -29,47 +30,29 @@ def with_numbers(
     table: pl.DataFrame, labels: Collection[str], decimal: str | None, grid: Grid
 ) -> pl.DataFrame:
     """Convert the text columns in which every value is a number or missing."""
-    glanced = ((c, without(c.drop_nulls().head(_GLANCE))) for c in _text_columns(table, labels))
-    texts = [without(c) for c, head in glanced if first_unread(head, parse_numbers(head)) is None]
-
-    @cache
-    def shown_in_file() -> set[str]:
-        return grid.marks.union(*map(marks_shown, texts))
-
-    columns = []
-    for text in texts:
-        values = text.cast(pl.Int64, strict=False)
-        if first_unread(text, values) is not None:
-            mark = decimal or decimal_mark(text, shown_in_file, grid.separator)
-            values = parse_numbers(text, mark)
-            if not text.str.contains(f"[{mark}eE]").any():
-                values = with_integers(values)
-        if first_unread(text, values) is None:
-            columns.append(values)
-    return table.with_columns(columns)
+    text = [c for c in _text_columns(table, labels) if all(map(is_number, glance(c)))]
+    numbers = read_numbers(pl.DataFrame(text), decimal, grid.separator, grid.marks)
+    pairs = zip(text, numbers, strict=True)
+    table = table.with_columns(new for old, new in pairs if unread_rows(old, new).is_empty())
+    floats = (column for column in table if column.dtype == pl.Float64)
+    return table.with_columns(c.fill_nan(None) for c in floats if math.isnan(c.sum()))
 
 
 def with_times(
     table: pl.DataFrame, labels: Collection[str], day_first: bool | None
 ) -> pl.DataFrame:
     """Convert the text columns in which every value is a time or missing."""
-    columns, ambiguous, orders = [], [], set()
-    for column in _text_columns(table, labels):
-        glance = without(column.drop_nulls().head(_GLANCE)).drop_nulls()
-        if not all(map(looks_like_time, glance.head(3))):
-            continue
-        text = without(column)
-        with suppress(InputError):  # The job that needs times from it names the cell.
-            try:
-                times, order = read_times(text, day_first)
-            except AmbiguousDatesError:
-                ambiguous.append(text)
-                continue
-            columns.append(times if times.count() else column)
-            orders.add(order)
-    orders.discard(None)
-    shown = orders.pop() if len(orders) == 1 else None
-    return table.with_columns(*columns, *(read_times(text, shown)[0] for text in ambiguous))
+    texts = [c for c in _text_columns(table, labels) if all(map(looks_like_time, glance(c)[:3]))]
+    columns = []
+    for text in texts:
+        try:
+            columns.append(parse_times(text, day_first))
+        except AmbiguousDatesError:
+            orders = {shown_order(other) for other in texts if other is not text} - {None}
+            columns.append(parse_times(text, orders.pop() if len(orders) == 1 else None))
+        except InputError:
+            continue  # The job that needs times from it names the cell.
+    return table.with_columns(times for times in columns if times.count())
 
 
 def with_tidy_text(table: pl.DataFrame, labels: Collection[str]) -> pl.DataFrame:
@@ -77,14 +60,10 @@ def with_tidy_text(table: pl.DataFrame, labels: Collection[str]) -> pl.DataFrame
     columns = [tidy_text(table[name]) for name in labels]
     for column in _text_columns(table, labels):
         text = tidy_text(column, MISSING)
-        if all(_are_truths(part) for part in (text.head(_GLANCE), text)):
+        if all(part.str.contains("(?i)^(true|false)$").all() for part in (text.head(), text)):
             text = text.str.to_lowercase() == "true"
         columns.append(text)
     return table.with_columns(columns)
-
-
-def _are_truths(text: pl.Series) -> bool:
-    return text.str.contains("(?i)^(true|false)$").all()
 
 
 def _text_columns(table: pl.DataFrame, labels: Collection[str]) -> list[pl.Series]:

@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables.numbers import cell_name, first_unread, text_series
+from multiweights.io.tables.missing import unread_rows
+from multiweights.io.tables.numbers import cell_name, text_series
 
 # Each spelling of a date, with its format. {a} and {b} are day and month in the order being tried.
 _DATES = {
@@ -24,7 +25,7 @@ _DATES = {
 }
 _CLOCK = (
     r"(?:(?P<gap>T|,? )\d\d?(?P<colon>:?)\d\d(?P<seconds>(?P=colon)\d\d(?:\.\d+)?)?"
-    r"(?P<half> ?[ap]m)?(?:(?P<offset> ?(?:Z|[-+]\d\d(?::?\d\d)?))|(?P<utc> ?(?:UTC|GMT)))?)?"
+    r"(?P<half> ?[ap]m)?(?P<offset> ?(?:Z|[-+]\d\d(?::?\d\d)?))?)?"
 )
 # Each spelling of a period, and how to rewrite it as its first day.
 _PERIODS = {
@@ -40,6 +41,13 @@ _PERIODS = {
 }
 _LONG_MONTH = r"(?i)([a-z]{3})(r?uary|ch|il|e|y|ust|t|t?ember|ober)([^a-z])"
 _QUARTERS = {"-Q1-": "-01-", "-Q2-": "-04-", "-Q3-": "-07-", "-Q4-": "-10-"}
+_ZONES = {"UTC": 0, "GMT": 0, "BST": 1, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1}
+_ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+_ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# Bangladesh, China and the Philippines use these too. The other season's name settles it.
+_SHARED_ZONES = {"BST": "GMT", "CST": "CDT", "PST": "PDT"}
+_ZONE = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?([A-Z]{3,4})$"
+_ABOVE_12 = "(1[3-9]|[23][0-9])"
 
 
 class AmbiguousDatesError(InputError):
@@ -49,49 +57,31 @@ class AmbiguousDatesError(InputError):
 def parse_times(column: Any, day_first: bool | None = None) -> pl.Series:
     """Read a polars or narwhals text column as Date or Datetime, or name the cell that is neither.
 
-    A month, quarter, week or year becomes its first day. Times with offsets become UTC.
+    A month, quarter, week or year becomes its first day. Times with a zone become UTC.
 
     >>> parse_times(pl.Series(["2024-Q1", "2024-Q2"])).to_list()
     [datetime.date(2024, 1, 1), datetime.date(2024, 4, 1)]
     """
-    return read_times(text_series(column), day_first)[0]
-
-
-def read_times(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, bool | None]:
-    """Parse trimmed text. Also return whether the day is first, if the column settles it."""
-    times, order_matters = _parse(text, day_first)
+    text = text_series(column)
+    order = shown_order(text) if day_first is None else day_first
+    times = _parse(text, order)
+    if len(rows := unread_rows(text, times)):
+        like = "like those above it" if times.head(rows[0]).count() else "such as 2024-01-31 13:00"
+        raise InputError(f"{cell_name(text, rows[0])} is not a date or time {like}")
     if day_first is None:
         _refuse_year_first(text, times)
-    if order_matters and day_first is None:
-        other, _ = _parse(text, day_first=False)
-        unread, other_unread = first_unread(text, times), first_unread(text, other)
-        if unread is None and other_unread is None:
-            _refuse_two_readings(text, times, other)
-        else:
-            day_first = other_unread is not None and (unread is None or unread >= other_unread)
-            times = times if day_first else other
-    row = first_unread(text, times)
-    if row is not None:
-        raise InputError(
-            f"{cell_name(text, row)}: {text[row][:60]!r} is not a date or time"
-            + (" like those above it" if times.head(row).count() else " such as 2024-01-31 13:00")
-        )
-    return times, day_first
+    return times
+
+
+def shown_order(text: pl.Series) -> bool | None:
+    """Whether the day is first in the first date that shows it, as 13/01/2024 does."""
+    shows = text.str.contains(rf"^\s*({_ABOVE_12}[-/]\d\d?|\d\d?[-/]{_ABOVE_12})[-/]\d")
+    return bool(re.match(rf"\s*{_ABOVE_12}", text.filter(shows)[0])) if shows.any() else None
 
 
 def looks_like_time(value: str) -> bool:
     """Whether a value has the shape of a date or time."""
-    return _period(value) is not None or _format(value, None) is not None
-
-
-def _refuse_two_readings(text: pl.Series, one: pl.Series, other: pl.Series) -> None:
-    differing = (one != other).arg_true()
-    if len(differing):
-        row = differing[0]
-        raise AmbiguousDatesError(
-            f"{cell_name(text, row)}: {text[row]!r} may have the day or the month first; say "
-            "which with --date-order dmy or --date-order mdy, or write dates as 2024-01-31"
-        )
+    return bool(_period(value) or _format(value, None) or re.search(_ZONE, value))
 
 
 def _refuse_year_first(text: pl.Series, times: pl.Series) -> None:
@@ -100,7 +90,7 @@ def _refuse_year_first(text: pl.Series, times: pl.Series) -> None:
         return
     digits = text.str.slice(0, 8).str.replace_all(".", "/", literal=True)
     other = digits.str.to_date("%y/%m/%d", strict=False)
-    if first_unread(text, other) is None and 10 * _days_spanned(other) < _days_spanned(times):
+    if other.count() == times.count() and 10 * _days_spanned(other) < _days_spanned(times):
         raise AmbiguousDatesError(
             f"column {text.name!r}: {text.drop_nulls()[0]!r} may have the year first; write years "
             "in full or, if the year is last, say so with --date-order dmy or --date-order mdy"
@@ -112,33 +102,59 @@ def _days_spanned(times: pl.Series) -> int:
     return int(days[-1] - days[0])
 
 
-def _parse(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, bool]:
+def _parse(text: pl.Series, day_first: bool | None) -> pl.Series:
     """Parse with the format of the first unread value, until all are read or one cannot be."""
     times = pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True).alias(text.name)
-    zoned, has_clock, order_matters = None, False, False
-    while (row := first_unread(text, times)) is not None:
-        if period := _period(text[row]):
-            text = text.str.replace(f"(?i)^{period}$", _PERIODS[period])
-            text = text.str.replace_many(_QUARTERS)
+    forms: list[str] = []
+    while (unread := times.is_null() & text.is_not_null()).any():
+        row = unread.arg_true()[0]
+        text = _respelled(text, text[row])
         form = _format(text[row], day_first)
-        if form is None:
+        if form is None or any(("%#z" in form) != ("%#z" in other) for other in forms):
             break
-        if "%b" in form:
-            text = text.str.replace(_LONG_MONTH, "${1}${3}")
-        has_zone = "%#z" in form or form.upper().endswith(("UTC", "GMT"))
-        if zoned not in (None, has_zone):
-            break
-        zoned, has_clock = has_zone, has_clock or "%M" in form
-        order_matters |= form != _format(text[row], day_first=False) and "%d." not in form
-        parsed = text.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
-        if (parsed.dt.year() < 1000).any():  # %Y also takes the 24 of 1/2/24.
-            parsed = parsed.set(parsed.dt.year() < 1000, None)
+        forms.append(form)
+        parsed = _parse_as(text, form)
+        if day_first is None and "%d." not in form and form != _format(text[row], False):
+            _refuse_two_readings(text, parsed)
         times = times.fill_null(parsed) if times.count() else parsed
         if parsed.is_null()[row]:
             break
-    if not has_clock:
-        return times.cast(pl.Date), order_matters
-    return (times.dt.replace_time_zone("UTC") if zoned else times), order_matters
+    if not any("%M" in form for form in forms):
+        return times.cast(pl.Date)
+    return times.dt.replace_time_zone("UTC") if "%#z" in forms[0] else times
+
+
+def _parse_as(text: pl.Series, form: str) -> pl.Series:
+    times = text.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
+    too_early = times.dt.year() < 1000  # %Y also takes the 24 of 1/2/24.
+    return times.set(too_early, None) if too_early.any() else times
+
+
+def _refuse_two_readings(text: pl.Series, times: pl.Series) -> None:
+    if len(rows := (times.dt.day() != times.dt.month()).arg_true()):
+        raise AmbiguousDatesError(
+            f"{cell_name(text, rows[0])} may have the day or the month first; say which with "
+            "--date-order dmy or --date-order mdy, or write dates as 2024-01-31"
+        )
+
+
+def _respelled(text: pl.Series, value: str) -> pl.Series:
+    """Rewrite the periods, names of months and names of zones, if ``value`` has one."""
+    if period := _period(value):
+        text = text.str.replace(f"(?i)^{period}$", _PERIODS[period]).str.replace_many(_QUARTERS)
+    if re.search(_LONG_MONTH, f"{value} "):
+        text = text.str.replace(_LONG_MONTH, "${1}${3}")
+    if not re.search(_ZONE, value):
+        return text
+    zones = text.str.extract(_ZONE)
+    names = set(zones.drop_nulls().unique())
+    for name in sorted(names):
+        if name not in _ZONES or _SHARED_ZONES.get(name, name) not in names:
+            raise InputError(
+                f"{cell_name(text, zones.index_of(name))} has the time zone {name}, which is "
+                "unknown or has several meanings; write its offset, such as +05:30"
+            )
+    return text.str.replace_many({name: f"{_ZONES[name]:+03}:00" for name in names})
 
 
 def _period(value: str) -> str | None:
@@ -161,4 +177,4 @@ def _clock_format(parts: dict[str, str]) -> str:
     if parts["seconds"]:
         fields.append("%S%.f" if "." in parts["seconds"] else "%S")
     half, offset = " %p" if parts["half"] else "", "%#z" if parts["offset"] else ""
-    return parts["gap"] + parts["colon"].join(fields) + half + offset + parts["utc"]
+    return parts["gap"] + parts["colon"].join(fields) + half + offset

@@ -2,194 +2,113 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import Any
+from itertools import islice, zip_longest
 
-import numpy as np
 import polars as pl
 
 from multiweights._core.errors import InputError
 from multiweights.io.sources import Source
-from multiweights.io.tables.grid import empty_rows, is_numeral, top_rows, with_integers
-from multiweights.io.tables.missing import MISSING
-from multiweights.io.tables.native import naming_damage
-from multiweights.io.tables.numbers import marks_shown
+from multiweights.io.tables.grid import is_numeral, top_rows
+from multiweights.io.tables.numbers import mark_shown
 
 _SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal mark.
-_WHOLE = re.compile(r"[-+]?[0-9]{1,15}")
-_PLAIN = re.compile(r"[-+]?([0-9]{1,15}|[0-9]*[.,][0-9]+|[0-9.,]+[eE][-+]?[0-9]+)")
-_POINT_AND_THREE_DIGITS = re.compile(rb"\.[0-9]{3}(?![0-9])")
-
-Types = dict[int, type[pl.DataType]]
+_PLAIN = re.compile(r"([-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?)?")
+_GROUPING_POINT = re.compile(rb"\.[0-9]{3}(?![0-9])")
 
 
 class Delimited:
-    """A ``Grid`` of delimited text.
-
-    polars does the reading, straight from the disk if the file is UTF-8, and with the types that
-    the first rows suggest. If a later row disagrees, it reads every column as text. A file with
-    irregular rows, quotes or line ends is first written out again by the ``csv`` module.
-    """
+    """A ``Grid`` of delimited text. polars reads it, or the ``csv`` module if it is irregular."""
 
     def __init__(self, source: Source, separator: str | None) -> None:
-        self._source = source if source.begins_as_utf8() else source.as_utf8()
-        self.separator = _chosen(separator) if separator else self._detected()
-        self.top = top_rows((row for _, row in self._rows(self.separator)), source)
+        self._source = source.as_utf8()
+        with self._source.open() as file:
+            self._head = (file.read(1 << 16) + file.readline()).decode("utf-8-sig", "replace")
+        self.separator = _chosen(separator) if separator else _detected(self._head)
+        self.top = top_rows((row for _, row in self._rows()), source)
         self.marks: set[str] = set()
 
-    def cells(self, start: int, as_text: Collection[int], decimal: str | None) -> pl.DataFrame:
-        first = list(islice(self._rows(self.separator), start, len(self.top)))
+    def cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
+        # polars knows neither lone returns nor padding, and it unzips a file that begins with x^.
+        padding = "^ |  " if self.separator == " " else f'{re.escape(self.separator)} +"'
+        if not re.search(rf"(?m)\Ax[\x01^]|\r[^\n]|{padding}", self._head):
+            with suppress(pl.exceptions.PolarsError):
+                return self._regular_cells(start, as_text)
+        return self._irregular_cells(start)
+
+    def _regular_cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
+        first = [(n, row) for n, row in islice(self._rows(), start, len(self.top)) if any(row)]
         if not first:
-            return pl.DataFrame()
-        skip, width = first[0][0], max(len(row) for _, row in first)
-        if self._source.size * width > self._source.cell_limit:
-            self._source.check_shape(sum(map(_count_lines, self._source.blocks())), width)
-        types = self._guess_types(start, width, as_text, decimal)
-        if is_regular := self._is_regular():
-            with suppress(InputError):
-                return self._read_typed(skip, width, types, as_text, decimal)
-            with suppress(InputError):
-                return _with_types(self._read(self._source, skip, width), types)
-        self._source = self._source.as_utf8()
-        if is_regular:
-            with suppress(InputError):
-                return _with_types(self._read(self._source, skip, width), types)
-        tidy, width = self._rewritten(skip)
-        return _with_types(self._read(tidy, 1, width), types)
-
-    def _rows(self, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row that is not empty, after the number of lines above it."""
-        with io.TextIOWrapper(self._source.open(), "utf-8-sig", "replace", newline="") as lines:
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-            above = 0
-            try:
-                for row in reader:
-                    if "".join(row).strip():
-                        yield above, row
-                    above = reader.line_num
-            except csv.Error as error:
-                raise InputError(
-                    f"line {above + 1} has a stray or unclosed quote ({error})"
-                ) from None
-
-    def _detected(self) -> str:
-        """The separator that splits the most rows into one number of fields."""
-        share = {separator: self._agreement(separator) for separator in _SEPARATORS}
-        best = max(share, key=lambda separator: share[separator])
-        if share[best] <= 0.5 and self._agreement(" ") > share[best]:
-            return " "
-        return best if share[best] else ","
-
-    def _agreement(self, separator: str) -> float:
-        try:
-            rows = [row for _, row in islice(self._rows(separator), 50)]
-        except InputError:  # A long line, which this separator does not split.
-            return 0
-        if separator == " ":  # Spaces also come between words, and between date and time.
-            rows = [row if sum(map(is_numeral, row)) > 1 else [] for row in rows]
-        lengths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(lengths.values()) / len(rows) if lengths else 0
-
-    def _is_regular(self) -> bool:
-        """Whether polars would read the first lines rightly. It unzips a file that begins x^."""
-        irregular = rb'\Ax[\x01^]|\r(?!\n)|%s +"' % re.escape(self.separator.encode())
-        return self.separator != " " and not re.search(irregular, self._source.head)
-
-    def _guess_types(
-        self, start: int, width: int, as_text: Collection[int], decimal: str | None
-    ) -> Types:
-        """Note the marks of the columns that begin with plain numbers, and return their types."""
-        columns = (set(column) - MISSING for column in zip(*self.top[start:], strict=True))
-        plain = {
-            j: column
-            for j, column in enumerate(islice(columns, width))
-            if j not in as_text and all(map(_PLAIN.fullmatch, column))
-        }
-        self.marks = marks_shown(pl.Series(values=[*set().union(*plain.values())], dtype=pl.String))
-        shown = {decimal} if decimal else self.marks
-        if shown == {","}:  # polars would take 1.234 for a fraction even then.
-            is_sure = not any(map(_POINT_AND_THREE_DIGITS.search, self._source.blocks()))
-        else:
-            is_sure = shown == {"."} or (not shown and self.separator != ";")
-        return {
-            j: pl.Int64 if all(map(_WHOLE.fullmatch, column)) else pl.Float64
-            for j, column in plain.items()
-            if is_sure and (shown == {","} or "," not in "".join(column))
-        }
-
-    def _read_typed(
-        self, skip: int, width: int, types: Types, labels: Collection[int], decimal: str | None
-    ) -> pl.DataFrame:
-        # Each marker of missing values slows polars, so it gets those near either end.
-        ends = (self._source.head + self._source.tail(1 << 16)).decode(errors="ignore")
-        markers = MISSING.intersection(ends.replace(self.separator, " ").split())
-        has_commas = ({decimal} if decimal else self.marks) == {","}
-        options = {"null_values": sorted(markers) or None, "decimal_comma": has_commas}
-        cells = self._read(self._source, skip, width, types, **options)
-        n_empty = empty_rows(cells).sum()
-        cells = pl.DataFrame(
-            _as_guessed(column, types[j]) if j in types else column
-            for j, column in enumerate(cells)
-        )
-        lost_label = markers and any(cells[:, j].has_nulls() for j in labels if j < width)
-        if lost_label or empty_rows(cells).sum() > (0 if markers else n_empty):
-            raise InputError("a label or a whole row may have been taken for missing")
+            return self._irregular_cells(start)
+        skip, text = first[0][0], [pl.String] * max(len(row) for _, row in first)
+        types, mark = self._plain_types(start, as_text)
+        self._source.check_shape(self._read(skip, text, mark, pl.len()).item(), len(self.top[0]))
+        try:  # Numbers are read faster from the file than from cells of text.
+            cells = self._read(skip, types[: len(text)], mark, pl.all())
+        except pl.exceptions.PolarsError:
+            return self._read(skip, text, mark, pl.all())
+        self.marks = {mark} if pl.Float64 in types else set()
         return cells
 
+    def _plain_types(
+        self, start: int, as_text: Collection[int]
+    ) -> tuple[list[type[pl.DataType]], str]:
+        """The columns' types, if all rows are like the first ones, and their decimal mark."""
+        columns = enumerate(zip(*self.top[start:], strict=True))
+        plain = {j: c for j, c in columns if j not in as_text and all(map(_PLAIN.fullmatch, c))}
+        marks = {j: mark_shown(column) for j, column in plain.items()}
+        # polars would take 1.234 for a fraction even among decimal commas.
+        blocks = self._source.blocks()
+        has_commas = "," in marks.values() and not any(map(_GROUPING_POINT.search, blocks))
+        mark = "," if has_commas else "."
+        types: list[type[pl.DataType]] = [pl.String] * len(self.top[0])
+        for j, column in plain.items():
+            if marks[j] == mark:
+                types[j] = pl.Float64
+            elif "".join(column).replace("-", "").isdigit():
+                types[j] = pl.Int64
+        return types, mark
+
     def _read(
-        self, source: Source, skip: int, width: int, numeric: Collection[int] = (), **options: Any
+        self, skip: int, types: Collection[type[pl.DataType]], mark: str, what: pl.Expr
     ) -> pl.DataFrame:
-        # Whole numbers too are read as floats, so that a late decimal costs no second pass.
-        schema = {
-            f"column_{j + 1}": pl.Float64 if j in numeric else pl.String for j in range(width)
-        }
-        with naming_damage(source, "CSV", pl.exceptions.PolarsError), source.open() as file:
-            return pl.read_csv(
+        with self._source.open() as file:
+            rows = pl.scan_csv(
                 file,
                 has_header=False,
                 separator=self.separator,
+                decimal_comma=mark == ",",
                 skip_lines=skip,
-                schema=schema,
-                **options,
+                schema={f"column_{j}": dtype for j, dtype in enumerate(types, 1)},
             )
+            return rows.select(what).collect()
 
-    def _rewritten(self, skip: int) -> tuple[Source, int]:
-        def rows() -> Iterator[list[str]]:
-            return (row for line, row in self._rows(self.separator, strict=True) if line >= skip)
+    def _irregular_cells(self, start: int) -> pl.DataFrame:
+        rows = (row for _, row in islice(self._rows(strict=True), start, None))
+        parts, height, width = [pl.DataFrame()], 0, len(self.top[0])
+        while batch := list(islice(rows, 1 + 200_000 // width)):
+            height, width = height + len(batch), max(width, *map(len, batch))
+            self._source.check_shape(height, width)
+            columns = enumerate(zip_longest(*batch), 1)
+            parts.append(pl.DataFrame(pl.Series(f"column_{j}", c, pl.String) for j, c in columns))
+        return pl.concat(parts, how="diagonal")
 
-        lengths = Counter(map(len, rows()))
-        width = max(lengths)
-        self._source.check_shape(lengths.total(), width)
-        tidy = io.StringIO()
-        tidy.write("header\n")
-        writer = csv.writer(tidy, delimiter=self.separator)
-        writer.writerows(row + [""] * (width - len(row)) for row in rows())
-        return self._source.holding(tidy.getvalue().encode()), width
-
-
-def _with_types(text: pl.DataFrame, types: Types) -> pl.DataFrame:
-    """Convert the columns that bear out the guess, unless a row would then pass for empty."""
-    columns = text.get_columns()
-    floats = text.select(pl.nth(j).cast(pl.Float64, strict=False) for j in types)
-    for (j, dtype), numbers in zip(types.items(), floats, strict=True):
-        if MISSING.issuperset(columns[j].filter(numbers.is_null()).drop_nulls().unique()):
-            with suppress(InputError):
-                columns[j] = _as_guessed(numbers, dtype)
-    cells = pl.DataFrame(columns)
-    return cells if empty_rows(cells).equals(empty_rows(text)) else text
-
-
-def _as_guessed(floats: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
-    if math.isnan(floats.sum()):
-        floats = floats.fill_nan(None)
-    if dtype == pl.Int64 and (floats.abs() >= 2**53).any():
-        raise InputError("an integer may have been rounded")
-    return with_integers(floats) if dtype == pl.Int64 else floats
+    def _rows(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row, after the number of lines above it."""
+        lines = io.TextIOWrapper(self._source.open(), "utf-8-sig", newline="")
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+        above = 0
+        with lines, self._source.naming_damage("text", UnicodeError):
+            try:
+                for row in reader:
+                    yield above, row
+                    above = reader.line_num
+            except csv.Error as error:
+                message = f"line {above + 1} has a stray or unclosed quote ({error})"
+                raise InputError(message) from None
 
 
 def _chosen(separator: str) -> str:
@@ -199,6 +118,21 @@ def _chosen(separator: str) -> str:
     return separator
 
 
-def _count_lines(block: bytes) -> int:
-    """Several times as fast as ``bytes.count``."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+def _detected(head: str) -> str:
+    """The separator that Excel's first line names, or that splits the most rows alike."""
+    if named := re.match(r'"?sep=([\t!#-~])', head):
+        return named[1]
+    lines = [line for line in io.StringIO(head[:100_000], newline="") if line.strip()][:50]
+    share = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
+    best = max(share, key=lambda separator: share[separator])
+    if share[best] <= 0.5 and _agreement(lines, " ") > share[best]:
+        return " "
+    return best if share[best] else ","
+
+
+def _agreement(lines: list[str], separator: str) -> float:
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    if separator == " ":  # Spaces also come between words, and between date and time.
+        rows = [row if sum(map(is_numeral, row)) > 1 else [] for row in rows]
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(lengths.values()) / len(rows) if lengths else 0

@@ -8,8 +8,11 @@ from typing import Protocol
 import polars as pl
 
 from multiweights.io.sources import Source
+from multiweights.io.tables.missing import PLACEHOLDERS
 
 _TOP_ROWS, _TOP_CELLS, _WIDE = 200, 5000, 500
+_NUMERAL = re.compile(r"(?i)[-+(.,\u2212$€£¥₹ ]*(\d[-+\d\s.,:/'\u2019eTZ)%$€£¥₹]*|inf(inity)?)")
+_NOTE = re.compile(r"(?i)[*©]|# |```|sep=|(data )?(sources?|notes?|exported|generated)(:| \w)")
 
 Rows = list[list[str]]
 
@@ -17,13 +20,13 @@ Rows = list[list[str]]
 class Grid(Protocol):
     """A rectangle of cells."""
 
-    #: The first rows that are not empty, trimmed and of equal length.
+    #: The first rows, trimmed and of equal length.
     top: Rows
     separator: str
-    #: The decimal marks shown by columns that ``cells`` may have read as numbers.
+    #: The decimal marks of the columns that ``cells`` has read as numbers.
     marks: set[str]
 
-    def cells(self, start: int, as_text: Collection[int], decimal: str | None) -> pl.DataFrame:
+    def cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
         """The rows from ``top[start]`` on. Columns are text, or numbers where that is certain."""
 
 
@@ -41,22 +44,21 @@ def top_rows(rows: Iterable[Sequence[str | None]], source: Source) -> Rows:
 
 
 def is_numeral(cell: str) -> bool:
-    """Whether a cell is made like a number or a date, and so is unlikely to be a name."""
-    return re.fullmatch(r"[-+(.,\u2212]*\d[-+\d\s.,:/'eETZ)]*", cell) is not None
+    """Whether a trimmed cell is made like a number or a date, and so is unlikely to be a name."""
+    return _NUMERAL.fullmatch(cell) is not None
 
 
-def with_integers(column: pl.Series) -> pl.Series:
-    """A column of floats as integers, if that loses nothing."""
-    is_whole = ((column == column.floor()) & (column.abs() < 2**53)).all()
-    return column.cast(pl.Int64) if is_whole else column
+def is_word(cell: str) -> bool:
+    return cell not in PLACEHOLDERS and not is_numeral(cell)
 
 
-def empty_rows(cells: pl.DataFrame) -> pl.Series:
-    """Mark the rows in which every cell is empty or blank."""
-    empty = pl.repeat(True, cells.height, eager=True)
-    for column in sorted(cells, key=lambda column: column.dtype == pl.String):
-        is_text = column.dtype == pl.String
-        empty &= (column.str.strip_chars() == "").fill_null(True) if is_text else column.is_null()
-        if not empty.any():
-            break
-    return empty
+def is_note(row: Sequence[str]) -> bool:
+    """Whether a row begins as remarks above or below a table do, and is no row of data."""
+    first, *others = [cell for cell in row if cell] or [""]
+    return bool(_NOTE.match(first)) and not row[-1] and not any(map(is_numeral, others))
+
+
+def is_blank(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    return (column.str.strip_chars() == "").fill_null(True)

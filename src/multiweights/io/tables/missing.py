@@ -16,3 +16,17 @@ def without(text: pl.Series, markers: frozenset[str] = PLACEHOLDERS) -> pl.Serie
     value = pl.first().str.strip_chars()
     kept = pl.when(~value.is_in(list(markers))).then(value)
     return text.to_frame().select(kept).to_series().alias(text.name)
+
+
+def unread_rows(text: pl.Series, values: pl.Series) -> pl.Series:
+    """The rows that have no value, although their text does not say that it is missing."""
+    if values.null_count() == text.null_count():
+        return pl.Series(dtype=pl.UInt32)
+    rows = values.is_null().arg_true()
+    return rows.filter(without(text.gather(rows)).is_not_null())
+
+
+def glance(text: pl.Series) -> list[str]:
+    """The first few values that are not missing, trimmed."""
+    values = (value.strip() for value in text.head(30).to_list() if value)
+    return [value for value in values if value not in PLACEHOLDERS]

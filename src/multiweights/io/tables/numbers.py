@@ -1,107 +1,139 @@
-"""Numbers as people write them: decimal commas, thousands separators, accountants' brackets."""
+"""Numbers as people write them: decimal commas, thousands separators, currencies, percentages."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables.missing import PLACEHOLDERS, without
+from multiweights.io.tables.missing import PLACEHOLDERS, glance, unread_rows, without
 
-_SIGN = r"^[-+(\u2212]?"
-_END = r"([eE][-+]?[0-9]+)?\)?$"
-_SPACE = "[ '\u00a0\u2009\u2019\u202f]"
-_GROUPED_BY_SPACES = rf"{_SIGN}[0-9]{{1,3}}({_SPACE}[0-9]{{3}})+([.,][0-9]+)?{_END}"
-_GROUPED_BY_COMMAS = rf"{_SIGN}[1-9][0-9]{{0,2}}(,[0-9]{{2,3}})*,[0-9]{{3}}(\.[0-9]+)?{_END}"
-_GROUPED_BY_POINTS = rf"{_SIGN}[1-9][0-9]{{0,2}}(\.[0-9]{{3}})+(,[0-9]+)?{_END}"
-_EITHER_MARK = rf"{_SIGN}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}\)?$"
-_SHOWS = {
-    mark: rf"{_SIGN}[0-9]*({_SPACE}[0-9]{{3}})*[{mark}][0-9]+{_END}|{grouped}"
-    for mark, grouped in ((".", _GROUPED_BY_COMMAS), (",", _GROUPED_BY_POINTS))
-}
+_SPACES = " '\u00a0\u2009\u2019\u202f"
+_UNITS = "%$€£¥₹"
+_OTHER = {".": ",", ",": "."}
 _LIKE_A_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'\u2019]*([eE][-+]?\d+)?\W{0,3}")
 
 
-def parse_numbers(text: pl.Series, decimal: str = ".") -> pl.Series:
-    """Read trimmed text as Float64, with nulls for what is not a number.
+def _spelling(mark: str) -> str:
+    """A pattern, for Python and for polars, of the numbers that have this decimal mark."""
+    lakhs = "(?:,[0-9]{2})*" if mark == "." else ""
+    groups = f"{lakhs}(?:[{_OTHER[mark]}][0-9]{{3}})+|(?:[{_SPACES}][0-9]{{3}})+"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{groups})"
+    digits = f"(?:{grouped}|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+    sign, unit = "[-+\u2212]?", f"(?:[{_SPACES}]?[{_UNITS}][{_SPACES}]?)?"
+    amount = f"{sign}{unit}{sign}(?:{digits}|inf){unit}"
+    return rf"^(?:{amount}|{unit}\({amount}\))$"
 
-    ``decimal`` decides only the values that could have either mark, such as 1,234.
+
+_SPELLED = {mark: re.compile(_spelling(mark)) for mark in ".,"}
+
+
+def is_number(value: str) -> bool:
+    return any(spelling.match(value) for spelling in _SPELLED.values())
+
+
+def mark_shown(values: Iterable[str]) -> str | None:
+    """The decimal mark of the first value that can be read with only one."""
+    marks = ([mark for mark in ".," if _SPELLED[mark].match(value)] for value in values)
+    return next((fitting[0] for fitting in marks if len(fitting) == 1), None)
+
+
+def read_numbers(
+    text: pl.DataFrame,
+    decimal: str | None = None,
+    separator: str = ",",
+    marks_elsewhere: Collection[str] = (),
+) -> pl.DataFrame:
+    """Read columns of text as numbers, with nulls for what is none.
+
+    A column's decimal mark is the one that it shows, or else ``decimal``, or else the file's.
     """
-    if decimal == "." or not text.str.contains(".", literal=True).any():
-        pointed = text if decimal == "." else text.str.replace(",", ".", literal=True)
-        plain = pointed.cast(pl.Float64, strict=False)
-        if first_unread(text, plain) is None:
-            return plain.fill_nan(None)
-    value = pl.first()
-    groups = [(_GROUPED_BY_COMMAS, ","), (_GROUPED_BY_POINTS, r"\."), (_GROUPED_BY_SPACES, _SPACE)]
-    is_fraction = value.str.contains(_EITHER_MARK) & value.str.contains(decimal, literal=True)
-    ungrouped: Any = pl.when(is_fraction).then(value)
-    for grouped, separator in groups:
-        ungrouped = ungrouped.when(value.str.contains(grouped))
-        ungrouped = ungrouped.then(value.str.replace_all(separator, ""))
-    respelled = ungrouped.otherwise(value).str.replace(r"^\((.*)\)$", "-$1")
-    respelled = respelled.str.replace_many([",", "\u2212"], [".", "-"])
-    numbers = respelled.cast(pl.Float64, strict=False).fill_nan(None)
-    return text.to_frame().select(numbers).to_series().alias(text.name)
+    whole = [c for c in text if all(value.lstrip("-").isdigit() for value in glance(c))]
+    casts = zip(whole, pl.DataFrame(whole).cast(pl.Int64, strict=False), strict=True)
+    read = {c.name: integers for c, integers in casts if unread_rows(c, integers).is_empty()}
+    rest = [column for column in text if column.name not in read]
+    own = [mark_shown(glance(column)) or mark_shown(_telling(column)) for column in rest]
+    shown = {*marks_elsewhere, *filter(None, own)}
+    usual = decimal or (next(iter(shown)) if len(shown) == 1 else None)
+    marks = [
+        mark or usual or _customary(column, separator == "," or (separator != ";" and not shown))
+        for column, mark in zip(rest, own, strict=True)
+    ]
+    plain = pl.DataFrame(rest).select(_plain(pl.nth(j), mark) for j, mark in enumerate(marks))
+    for column, numbers, mark, shows in zip(rest, plain, marks, own, strict=True):
+        numbers = _with_spelled(column, numbers, mark)
+        read[column.name] = numbers if shows else with_integers(numbers)
+    return pl.DataFrame(read[name] for name in text.columns)
 
 
-def marks_shown(text: pl.Series) -> set[str]:
-    """The decimal marks that some value can only be read with."""
-    clear = text.filter(~text.str.contains(_EITHER_MARK))
-    return {mark for mark, pattern in _SHOWS.items() if clear.str.contains(pattern).any()}
+def _marked(text: pl.Series) -> pl.Series:
+    return text.filter(text.str.contains("[.,]")).str.strip_chars()
 
 
-def decimal_mark(
-    text: pl.Series, shown_elsewhere: Callable[[], set[str]] = set, separator: str = ","
-) -> str:
-    """Decide what 1,234 or 1.234 means in a column, from its numbers or else the file's."""
-    shown = marks_shown(text.head(50))
-    if shown != {"."} or text.str.contains(",", literal=True).any():
-        shown = marks_shown(text)
-    if len(shown) == 1:
-        return shown.pop()
-    unsure = text.filter(text.str.contains(_EITHER_MARK))
-    if unsure.is_empty():
+def _telling(text: pl.Series) -> pl.Series:
+    """The first value, if there is any, that shows the decimal mark."""
+    marked = _marked(text)
+    point, comma = (marked.str.contains(_SPELLED[mark].pattern) for mark in ".,")
+    return marked.filter(point != comma).head(1)
+
+
+def _customary(text: pl.Series, points_are_decimal: bool) -> str:
+    """The mark of a column that shows none. Beside semicolons, points often group thousands."""
+    marked = _marked(text)
+    unsure = marked.filter(marked.str.contains(r"\d,\d" if points_are_decimal else r"\d[.,]\d"))
+    if unsure.is_empty() or not is_number(unsure[0]):
         return "."
-    with_comma = unsure.filter(unsure.str.contains(",", literal=True))
-    if not shown:
-        shown = shown_elsewhere()
-        # Semicolons are the custom where a point groups thousands; commas, where it does not.
-        if with_comma.is_empty() and (separator == "," or (separator != ";" and not shown)):
-            shown = shown | {"."}
-    if len(shown) == 1:
-        return next(iter(shown))
-    value = (unsure if with_comma.is_empty() else with_comma)[0]
+    row = text.str.strip_chars().index_of(unsure[0])
     raise InputError(
-        f"{cell_name(text, text.index_of(value))}: {value!r} may have a decimal mark or a "
-        "thousands separator; name the decimal mark with --decimal . or --decimal ,"
+        f"{cell_name(text, row)} may have a decimal mark or a thousands separator; "
+        "name the decimal mark with --decimal . or --decimal ,"
     )
 
 
-def first_unread(text: pl.Series, values: pl.Series) -> int | None:
-    """The first row that has text but no value."""
-    if values.null_count() == text.null_count():
-        return None
-    return int((values.is_null() & text.is_not_null()).arg_true()[0])
+def _plain(text: pl.Expr, mark: str) -> pl.Expr:
+    if mark == ",":
+        has_point = text.str.contains(".", literal=True)
+        text = pl.when(~has_point).then(text.str.replace(",", ".", literal=True))
+    return text.cast(pl.Float64, strict=False)
 
 
-def cell_name(column: pl.Series, row: Any) -> str:
-    """Name a cell for a message, counting the rows below the header from 1."""
-    return f"data row {row + 1}" + (f", column {column.name!r}" if column.name else "")
+def _with_spelled(text: pl.Series, numbers: pl.Series, mark: str) -> pl.Series:
+    """Add the numbers that are more than digits and a mark. A column may have one unit."""
+    if (rows := unread_rows(text, numbers)).is_empty():
+        return numbers
+    units = [unit for unit in _UNITS if unit in text[rows[0]]][:1]
+    changes = dict.fromkeys([_OTHER[mark], *_SPACES, ")", *units], "")
+    changes |= {mark: ".", "(": "-", "\u2212": "-"}
+    if "%" in changes:  # Beside 12%, a plain 13 may lack its sign.
+        changes["%"] = "%" if numbers.abs().sum() > 0 else "e-2"
+    value = pl.first().str.strip_chars()
+    respelled = pl.when(value.str.contains(_SPELLED[mark].pattern)).then(value)
+    reading = respelled.str.replace_many(changes).cast(pl.Float64, strict=False)
+    spelled = text.gather(rows).to_frame().lazy().select(reading).collect(engine="streaming")
+    return numbers.scatter(rows, spelled.to_series())
+
+
+def with_integers(column: pl.Series) -> pl.Series:
+    """A column of floats as integers, if that loses nothing."""
+    is_whole = ((column == column.floor()) & (column.abs() < 2**53)).all()
+    return column.cast(pl.Int64) if is_whole else column
+
+
+def cell_name(text: pl.Series, row: Any) -> str:
+    """Name a cell and its text for a message, counting the rows below the header from 1."""
+    column = f", column {text.name!r}" if text.name else ""
+    return f"data row {row + 1}{column}: {text[row].strip()[:60]!r}"
 
 
 def text_series(column: Any) -> pl.Series:
     """A polars or narwhals column as trimmed polars text, with nulls for what is missing."""
-    if not isinstance(column, pl.Series):
-        native = column.to_native()
-        if isinstance(native, pl.Series):
-            column = native
-        else:  # Through a list, since pandas' own conversion needs pyarrow.
-            pairs = zip(column.to_list(), column.is_null().to_list(), strict=True)
-            values = [None if is_null else str(value) for value, is_null in pairs]
-            column = pl.Series(str(column.name or ""), values, pl.String)
-    return without(column.cast(pl.String))
+    native = column if isinstance(column, pl.Series) else column.to_native()
+    if not isinstance(native, pl.Series):  # Through a list: pandas' conversion needs pyarrow.
+        pairs = zip(column.to_list(), column.is_null().to_list(), strict=True)
+        values = [None if is_null else str(value) for value, is_null in pairs]
+        native = pl.Series(str(column.name or ""), values, pl.String)
+    return without(native.cast(pl.String))
 
 
 def is_mostly_numbers(values: Iterable[object]) -> bool:
@@ -121,7 +153,8 @@ def require_numbers(column: Any) -> pl.Series:
     [1.5, None, 2.0]
     """
     text = text_series(column)
-    row = first_unread(text, parse_numbers(text))
-    if row is not None:
-        raise InputError(f"{cell_name(text, row)}: {text[row][:60]!r} is not a number")
-    return parse_numbers(text, decimal_mark(text))
+    numbers = read_numbers(text.alias(text.name or "text").to_frame()).to_series()
+    if len(rows := unread_rows(text, numbers)):
+        others = " like the others" if is_number(text[rows[0]]) else ""
+        raise InputError(f"{cell_name(text, rows[0])} is not a number{others}")
+    return numbers.cast(pl.Float64).fill_nan(None).alias(text.name)

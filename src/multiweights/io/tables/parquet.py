@@ -1,30 +1,28 @@
 """Parquet files."""
 
 import io
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 import polars.selectors as cs
 
 from multiweights.io.sources import Source
-from multiweights.io.tables.native import naming_damage
 
 _CATEGORIES = cs.categorical() | cs.enum()
-# Field numbers in the footer, from the format's parquet.thrift.
-_FILE_ROWS, _ROW_GROUPS, _CHUNKS, _GROUP_ROWS, _CHUNK_FACTS, _UNPACKED_SIZE = 3, 4, 1, 3, 3, 6
-
-
-def is_parquet(source: Source) -> bool:
-    """Whether a file begins as Parquet does, and not merely with a column called PAR1."""
-    return source.head[:4] == b"PAR1" and (source.tail(4) == b"PAR1" or source.head[4:5] == b"\x15")
+_ROW_GROUPS, _UNPACKED_SIZE = 4, 2  # Field numbers in the footer, from parquet.thrift.
+_BAD_FOOTER = (LookupError, OverflowError, RecursionError, TypeError)
 
 
 def read_parquet(source: Source) -> pl.DataFrame:
     """Read a Parquet file into the types that a CSV file gives, without its nested columns."""
-    _check_declared_size(source)
-    with naming_damage(source, "Parquet", pl.exceptions.PolarsError, OSError):
-        with source.open() as file:
-            table = pl.scan_parquet(file).select(~(cs.nested() | cs.binary())).collect()
+    with (
+        source.naming_damage("Parquet", pl.exceptions.PolarsError, OSError, *_BAD_FOOTER),
+        source.open() as file,
+    ):
+        rows = pl.scan_parquet(file).select(~(cs.nested() | cs.binary()))
+        source.check_shape(rows.select(pl.len()).collect().item(), len(rows.collect_schema()))
+        source.check_unpacked(_unpacked_size(file))
+        table = rows.collect()
         # Repeats of one long text are stored, and read, as one.
         lengths = table.select(cs.string().str.len_bytes(), _CATEGORIES.cat.len_bytes())
         source.check_unpacked(sum(int(column.cast(pl.Int64).sum()) for column in lengths))
@@ -35,21 +33,12 @@ def read_parquet(source: Source) -> pl.DataFrame:
         )
 
 
-def _check_declared_size(source: Source) -> None:
-    """Add up the sizes in the footer, which polars trusts but does not show."""
-    end = source.tail(8)
-    if end[4:] != b"PAR1":
-        raise source.damaged("Parquet", "its end is missing")
-    try:
-        footer = _struct(io.BytesIO(source.tail(8 + int.from_bytes(end[:4], "little"))))
-        groups = footer[_ROW_GROUPS]
-        n_rows = max(footer[_FILE_ROWS], sum(abs(group[_GROUP_ROWS]) for group in groups))
-        n_columns = max((len(group[_CHUNKS]) for group in groups), default=1)
-        size = sum(abs(c[_CHUNK_FACTS][_UNPACKED_SIZE]) for g in groups for c in g[_CHUNKS])
-    except (LookupError, OverflowError, RecursionError, TypeError):
-        raise source.damaged("Parquet", "its footer cannot be read") from None
-    source.check_shape(n_rows, n_columns)
-    source.check_unpacked(size)
+def _unpacked_size(file: BinaryIO) -> int:
+    """From the footer, since polars does not show it and ends the process if memory runs out."""
+    file.seek(-8, io.SEEK_END)
+    file.seek(-8 - int.from_bytes(file.read(4), "little"), io.SEEK_END)
+    footer = _struct(io.BytesIO(file.read()))
+    return sum(abs(group[_UNPACKED_SIZE]) for group in footer[_ROW_GROUPS])
 
 
 def _struct(stream: io.BytesIO) -> dict[int, Any]:

@@ -1,5 +1,10 @@
-"""Reading a table, or a matrix of payoffs."""
+"""Reading a table, or a matrix of payoffs.
 
+Bytes (``sources``) become cells (``delimited``, ``workbooks``), of which one row is the header
+(``header``) and most others are data (``body``), whose columns get types (``column_types``).
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,18 +14,18 @@ from multiweights._core.errors import InputError
 from multiweights._core.text import listing
 from multiweights.io.atomic import FilePath
 from multiweights.io.sources import Source, read_source
+from multiweights.io.tables.body import read_body, without_summed_totals
 from multiweights.io.tables.column_types import tidy_text, with_numbers, with_tidy_text, with_times
 from multiweights.io.tables.columns import find_column
 from multiweights.io.tables.delimited import Delimited
 from multiweights.io.tables.format import PayoffLabels, TableFormat
-from multiweights.io.tables.grid import Grid, empty_rows
-from multiweights.io.tables.header import INDEX, distinct_names, find_header, is_unnamed
+from multiweights.io.tables.grid import Grid
+from multiweights.io.tables.header import INDEX, find_header, name_columns, refuse_units
 from multiweights.io.tables.matrices import Matrix, matrix_from_grid, matrix_from_table
-from multiweights.io.tables.parquet import is_parquet, read_parquet
-from multiweights.io.tables.totals import labelled_totals, settle_totals, summed_totals
+from multiweights.io.tables.parquet import read_parquet
 
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-_WORKBOOK = b"PK\x03\x04"
+_OLD_WORKBOOK, _WORKBOOK = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_PARQUET = re.compile(rb"PAR1[\0-\x08\x0e-\x1f]")  # Not merely a column called PAR1.
 
 
 def read_table(
@@ -52,7 +57,7 @@ def read_table(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if is_parquet(contents):
+        if _PARQUET.match(contents.head):
             return _from_parquet(contents, needs, labels, table_format)
         return _from_grid(_open_grid(contents, needs, table_format), needs, labels, table_format)
 
@@ -68,7 +73,7 @@ def read_matrix(
     """
     table_format = table_format or TableFormat()
     with _reading(source) as contents:
-        if is_parquet(contents):
+        if _PARQUET.match(contents.head):
             table = _from_parquet(contents, (), (), table_format)
             return matrix_from_table(table, table_format, payoff_labels)
         return matrix_from_grid(_open_grid(contents, (), table_format), table_format, payoff_labels)
@@ -93,10 +98,10 @@ def _open_grid(contents: Source, needs: Sequence[str], table_format: TableFormat
     if contents.head.startswith(_WORKBOOK):
         from multiweights.io.tables.workbooks import open_sheet
 
-        grid = open_sheet(contents, needs, table_format.sheet)
+        grid = open_sheet(contents, needs, table_format)
     else:
         grid = Delimited(contents, table_format.separator)
-    if not grid.top:
+    if not any(map(any, grid.top)):
         raise InputError(f"{contents.name} is empty")
     return grid
 
@@ -106,16 +111,14 @@ def _from_grid(
 ) -> pl.DataFrame:
     row = find_header(grid.top, needs)
     header = tidy_text(pl.Series(grid.top[row])).fill_null("").to_list()
-    _check_needs([name for name in header if name] + [INDEX] * ("" in header), needs)
+    _check_needs(list(dict.fromkeys(name or INDEX for name in header)), needs)
     label_names = _present(header, labels)
     as_text = {j for j, name in enumerate(header) if name in label_names}
-    cells = grid.cells(row + 1, as_text, table_format.decimal)
-    if (empty := empty_rows(cells)).any():
-        cells = cells.filter(~empty)
-    cells = settle_totals(cells, labelled_totals(cells), table_format.totals)
-    table, indexes = _named(cells, header, table_format)
+    refuse_units(grid.top[row + 1 :], as_text)
+    cells = read_body(grid, row + 1, as_text, table_format.totals)
+    table, indexes = name_columns(cells, header, table_format.repeated_names)
     table = with_numbers(table, label_names, table_format.decimal, grid)
-    table = settle_totals(table, summed_totals(table), table_format.totals)
+    table = without_summed_totals(table, table_format.totals)
     table = with_tidy_text(with_times(table, label_names, table_format.day_first), label_names)
     return _without_row_counts(table, indexes, needs)
 
@@ -124,7 +127,8 @@ def _from_parquet(
     contents: Source, needs: Sequence[str], labels: Sequence[str], table_format: TableFormat
 ) -> pl.DataFrame:
     cells = read_parquet(contents)
-    table, indexes = _named(cells, [name.strip() for name in cells.columns], table_format)
+    header = [name.strip() for name in cells.columns]
+    table, indexes = name_columns(cells, header, table_format.repeated_names)
     _check_needs(table.columns, needs)
     label_names = _present(table.columns, labels)
     table = table.with_columns(table[name].cast(pl.String) for name in label_names)
@@ -141,32 +145,6 @@ def _check_needs(columns: Sequence[str], needs: Sequence[str]) -> None:
 
 def _present(columns: Sequence[str], names: Sequence[str]) -> set[str]:
     return {column for name in names if (column := find_column(columns, name))}
-
-
-def _named(
-    cells: pl.DataFrame, header: Sequence[str], table_format: TableFormat
-) -> tuple[pl.DataFrame, list[str]]:
-    """Name the columns, without those that have neither name nor values; list the indexes."""
-    columns = cells.get_columns()
-    columns += [pl.Series(dtype=pl.String).extend_constant(None, cells.height)] * (
-        len(header) - cells.width
-    )
-    kept: list[tuple[str, pl.Series]] = []
-    for j, column in enumerate(columns):
-        name = header[j] if j < len(header) else ""
-        if not is_unnamed(name):
-            kept.append((name, column))
-        elif len(rows := (~empty_rows(column.to_frame())).arg_true()):
-            if not name and any(earlier for earlier, _ in kept):
-                raise InputError(
-                    f"data row {rows[0] + 1} has {str(column[rows[0]])[:60]!r} in column {j + 1}, "
-                    "which has no name; name the column, or quote values that hold the separator"
-                )
-            kept.append(("", column))
-    names = distinct_names([name for name, _ in kept], table_format.repeated_names)
-    named = [(new, old, column) for new, (old, column) in zip(names, kept, strict=True) if new]
-    table = pl.DataFrame([column.alias(new) for new, _, column in named])
-    return table, [new for new, old, _ in named if not old]
 
 
 def _without_row_counts(

@@ -10,12 +10,12 @@ from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.io.sources import Source
 from multiweights.io.tables.columns import find_column
-from multiweights.io.tables.grid import empty_rows, is_numeral, top_rows, with_integers
+from multiweights.io.tables.format import TableFormat
+from multiweights.io.tables.grid import is_numeral, top_rows
 from multiweights.io.tables.header import holds
-from multiweights.io.tables.native import naming_damage
+from multiweights.io.tables.missing import glance
+from multiweights.io.tables.numbers import is_mostly_numbers, with_integers
 from multiweights.io.tables.workbook_size import check_workbook_size
-
-_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 
 class Sheet:
@@ -23,76 +23,70 @@ class Sheet:
 
     separator = ""
 
-    def __init__(self, source: Source, book: ExcelReader, name: str) -> None:
-        self.name, self._source, self._book = name, source, book
+    def __init__(self, source: Source, book: ExcelReader, name: str, decimal: str | None) -> None:
+        self.name, self._source, self._book, self._decimal = name, source, book, decimal
         self.marks: set[str] = set()
-        with naming_damage(source, ".xlsx", FastExcelError):
-            sheet = book.load_sheet(name, header_row=None, dtypes="string")
-            self.visible, text = sheet.visible == "visible", sheet.to_polars()
-        self._rows = (~empty_rows(text)).arg_true()
-        self._text = text[self._rows]
+        self._text = self._load("string")
         self.top = top_rows(self._text.iter_rows(buffer_size=10), source)
 
-    def cells(self, start: int, as_text: Collection[int], decimal: str | None) -> pl.DataFrame:
+    def cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
         """Numbers are loaded apart, since as text they are rounded and open to doubt."""
-        text, floats = self._text[start:], self._load("float", start)
+        text, floats = self._text[start:], self._load("float")[start:]
         # The text 1.234 loads as a float too, but only a true number loads as a truth value.
-        has_commas = decimal == "," or any(c.str.contains(r"\d,\d").any() for c in text)
-        typed = self._load("boolean", start) if has_commas else floats
-        columns = []
-        for j, (column, numbers, kind) in enumerate(zip(text, floats, typed, strict=True)):
-            if j not in as_text:
-                is_number = kind.is_not_null() & ~column.is_in(["true", "false"]).fill_null(True)
-                column = _merged(column, numbers.set(~is_number, None))
-            columns.append(column)
-        return pl.DataFrame(columns)
+        has_commas = self._decimal == "," or any(c.str.contains(r"\d,\d").any() for c in text)
+        stored = self._load("boolean")[start:] if has_commas else floats
+        return pl.DataFrame(
+            column if j in as_text else _merged(column, floats[:, j], stored[:, j])
+            for j, column in enumerate(text)
+        )
 
-    def _load(self, dtype: DType, start: int) -> pl.DataFrame:
-        with naming_damage(self._source, ".xlsx", FastExcelError):
+    def _load(self, dtype: DType) -> pl.DataFrame:
+        with self._source.naming_damage(".xlsx", FastExcelError):
             sheet = self._book.load_sheet(self.name, header_row=None, dtypes=dtype)
-            return sheet.to_polars()[self._rows[start:]]
+            self.is_visible = sheet.visible == "visible"
+            return sheet.to_polars()
 
 
-def _merged(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _merged(text: pl.Series, floats: pl.Series, stored: pl.Series) -> pl.Series:
     """A column of numbers or, if it has any other cell, of text that spells them exactly."""
-    words = text.set(numbers.is_not_null(), None)
-    if not words.count():
+    numbers = floats.set(stored.is_null() | text.is_in(["true", "false"]).fill_null(True), None)
+    if numbers.count() == text.count():
         return with_integers(numbers)
-    if words.str.contains(_MIDNIGHT).sum() == words.str.contains(":", literal=True).sum():
-        text = text.str.replace(_MIDNIGHT, "$1")
-    fractions = numbers.set((numbers == numbers.floor()).fill_null(True), None)
-    # Without a decimal mark, which would pass for a sign of what the typed 1,234 means.
-    spelled = [None if x is None else _without_mark(x) for x in fractions]
+    if text.str.ends_with(" 00:00:00").sum() == text.str.contains(r"\d:\d").sum():
+        text = text.str.strip_suffix(" 00:00:00")
+    if not is_mostly_numbers(glance(text)):
+        return text
+    spelled = [None if x is None or not x % 1 > 0 else _without_mark(x) for x in numbers]
     return pl.Series(text.name, spelled, pl.String).fill_null(text)
 
 
 def _without_mark(number: float) -> str:
+    """A decimal mark would pass for a sign of what a typed 1,234 means."""
     exact = Decimal(repr(number))
     exponent = int(exact.as_tuple().exponent)
     return f"{exact.scaleb(-exponent):f}e{exponent}"
 
 
-def open_sheet(source: Source, needs: Sequence[str], wanted: str | None) -> Sheet:
+def open_sheet(source: Source, needs: Sequence[str], table_format: TableFormat) -> Sheet:
     """The sheet that the user named, or else the only one that has such a table."""
     check_workbook_size(source)
-    with naming_damage(source, ".xlsx", FastExcelError):
+    with source.naming_damage(".xlsx", FastExcelError):
         book = read_excel(source.data)
     names = book.sheet_names
-    if wanted is not None:
+    if (wanted := table_format.sheet) is not None:
         numbered = {str(n): name for n, name in enumerate(names, 1)}
-        name = find_column(names, wanted) or numbered.get(wanted)
-        if name is None:
+        if (name := find_column(names, wanted) or numbered.get(wanted)) is None:
             raise InputError(unknown("sheet", wanted, names))
-        return Sheet(source, book, name)
-    sheets = [Sheet(source, book, name) for name in names]
+        names = [name]
+    sheets = [Sheet(source, book, name, table_format.decimal) for name in names]
     for test in (
-        lambda sheet: sheet.visible and sheet.top,
+        lambda sheet: sheet.is_visible and sheet.top,
         lambda sheet: any(holds(row, needs) for row in sheet.top),
         lambda sheet: any(is_numeral(cell) for row in sheet.top for cell in row),
     ):
         sheets = list(filter(test, sheets)) or sheets
     if not sheets:
-        raise source.damaged(".xlsx", "it has no sheet")
+        raise InputError(f"{source.name} has no sheet")
     if len(sheets) > 1 and sheets[0].top:
         raise InputError(
             f"the table could be on any of the sheets {listing(s.name for s in sheets)}; "
