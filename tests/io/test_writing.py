@@ -90,3 +90,16 @@ def test_parquet_from_pandas(tmp_path):
         (1.5, "7", dt.date(2024, 1, 2), "a", 1.25, 5),
         (None, "8", dt.date(2024, 1, 3), "b", None, 3),
     ]
+
+
+@pytest.mark.parametrize("width", [1001, 2000])
+def test_a_wide_table_keeps_its_shape(tmp_path, read, matrix, workbook, width):
+    """polars takes an iterator of columns a thousand at a time, and stacks the thousands."""
+    names = ["y", *(f"m{j}" for j in range(1, width))]
+    rows = [[j + 0.5 for j in range(width)], [j + 0.25 for j in range(width)]]
+    table = pl.DataFrame(rows, names, orient="row")
+    write_table(table, path := tmp_path / "wide.csv")
+    text = path.read_text()
+    for contents in (text, text.replace("\n", "\r"), workbook(Data=[names, *rows])):
+        assert read(contents).equals(table)
+        assert matrix(contents) == (rows, None, names)

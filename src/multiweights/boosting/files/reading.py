@@ -177,7 +177,7 @@ def read_rows(
         named = [name for name in X.columns if is_identifier(name)]
         return _without(X, named) if X.width > model.schema.n_features else X, kept
     pairs = zip(_found(table, names), names, strict=True)
-    return pl.DataFrame(table[old].alias(new) for old, new in pairs), kept
+    return pl.DataFrame([table[old].alias(new) for old, new in pairs]), kept
 
 
 def _plain_numbers(text: pl.Series) -> pl.Series | None:

@@ -93,7 +93,7 @@ class Delimited:
             height, width = height + len(batch), max(width, *map(len, batch))
             self._source.check_shape(height, width)
             columns = enumerate(zip_longest(*batch), 1)
-            parts.append(pl.DataFrame(pl.Series(f"column_{j}", c, pl.String) for j, c in columns))
+            parts.append(pl.DataFrame([pl.Series(f"column_{j}", c, pl.String) for j, c in columns]))
         return pl.concat(parts, how="diagonal")
 
     def _rows(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

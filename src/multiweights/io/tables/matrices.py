@@ -110,8 +110,8 @@ def _matrix(
 ) -> Matrix:
     if not columns or columns[0].is_empty():
         raise InputError("there are labels but no payoffs")
-    cells = pl.DataFrame(column.alias(str(j)) for j, column in enumerate(columns, 1))
-    text = pl.DataFrame(c.cast(pl.String) for c in cells if not c.dtype.is_numeric())
+    cells = pl.DataFrame({str(j): column for j, column in enumerate(columns, 1)})
+    text = pl.DataFrame([c.cast(pl.String) for c in cells if not c.dtype.is_numeric()])
     numbers = read_numbers(text, decimal, *((grid.separator, grid.marks) if grid else ()))
     read = cells.with_columns(map(_with_fractions, text, numbers))
     values = read.to_numpy(order="c").astype(np.float64, copy=False)

@@ -64,7 +64,7 @@ def read_numbers(
     for column, numbers, mark, shows in zip(rest, plain, marks, own, strict=True):
         numbers = _with_spelled(column, numbers, mark)
         read[column.name] = numbers if shows else with_integers(numbers)
-    return pl.DataFrame(read[name] for name in text.columns)
+    return pl.DataFrame([read[name] for name in text.columns])
 
 
 def _marked(text: pl.Series) -> pl.Series:

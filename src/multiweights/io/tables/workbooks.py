@@ -36,8 +36,10 @@ class Sheet:
         has_commas = self._decimal == "," or any(c.str.contains(r"\d,\d").any() for c in text)
         stored = self._load("boolean")[start:] if has_commas else floats
         return pl.DataFrame(
-            column if j in as_text else _merged(column, floats[:, j], stored[:, j])
-            for j, column in enumerate(text)
+            [
+                column if j in as_text else _merged(column, floats[:, j], stored[:, j])
+                for j, column in enumerate(text)
+            ]
         )
 
     def _load(self, dtype: DType) -> pl.DataFrame:

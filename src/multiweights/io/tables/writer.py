@@ -31,6 +31,8 @@ def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
     names = guarded(pl.Series(table.columns, dtype=pl.String))
     is_text = (pl.String, pl.Categorical, pl.Enum)
     return pl.DataFrame(
-        (guarded(column.cast(pl.String)) if column.dtype in is_text else column).alias(name)
-        for column, name in zip(table, names, strict=True)
+        {
+            name: guarded(column.cast(pl.String)) if column.dtype in is_text else column
+            for column, name in zip(table, names, strict=True)
+        }
     )
