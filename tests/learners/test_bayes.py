@@ -68,4 +68,6 @@ def test_the_aggregating_regret_does_not_grow(seed):
     batch = mw.Aggregating(4, outcome_range=(-1, 3))
     np.testing.assert_allclose(batch.update_many(rows, outcomes), predictions, atol=1e-13)
     with pytest.raises(mw.InputError, match="from -1 to 3"):
+        batch.update_many(rows[:1], [3.5])
+    with pytest.raises(mw.InputError, match=r"at most 3, not 3\.5"):
         learner.update(rows[0], 3.5)

@@ -127,3 +127,19 @@ def test_pairings_without_a_guarantee_are_refused():
         mw.Learner("mlpoly", 3, constraint=mw.Capped(0.5))
     with pytest.raises(mw.InputError, match="sleeping"):
         mw.Learner(mw.Hedge(1), 3, constraint=mw.Capped(0.5)).update([0, 0, 0], awake=[1, 1, 0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_polytope_that_holds_a_point_is_never_called_empty(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        n, n_rows = rng.integers(2, 20), rng.integers(1, 12)
+        inside, matrix = rng.dirichlet(np.ones(n)), rng.normal(size=(n_rows, n))
+        matrix[0] = rng.choice([0.1, 1.0])  # Met with equality by every distribution.
+        slack = rng.exponential(0.05, n_rows) * (rng.random(n_rows) < 0.5)
+        polytope = mw.Polytope(matrix, matrix @ inside + slack)
+        q = np.exp(rng.normal(size=n) * rng.choice([1, 30]))
+        p = polytope.project(q)
+        assert polytope.violation(p) < 1e-8
+        # Pythagoras: the projection is no further than q from any point of the set.
+        assert inside @ np.log(p / q * q.sum()) >= -1e-6

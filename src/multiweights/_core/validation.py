@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import operator
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ def place(name: str, index: tuple[Any, ...]) -> str:
 
 def require_all(holds: NDArray[np.bool_], values: NDArray[Any], name: str, need: str) -> None:
     """Name the first entry of ``values`` at which ``holds`` is false."""
-    if not holds.all():
+    if np.count_nonzero(holds) < holds.size:  # Quicker than `all`, on short arrays.
         index = np.unravel_index(np.argmin(holds), holds.shape)
         raise InputError(f"{place(name, index)} is {values[index]}, but must be {need}")
 
@@ -77,11 +78,18 @@ def as_range(ends: object, name: str, *, any_width: bool = False) -> tuple[float
 def as_mask(values: object, name: str, shape: tuple[int, ...]) -> Bools:
     """Convert booleans, or zeros and ones, to a C-contiguous boolean array."""
     if not (isinstance(values, np.ndarray) and values.dtype == np.bool_):
-        values = as_floats(values, name, len(shape), finite=False)
-        require_all((values == 0) | (values == 1), values, name, "0 or 1")
+        floats = as_floats(values, name, len(shape), finite=False)
+        values = np.asarray(floats == 1)
+        require_all(values == floats, floats, name, "0 or 1")
     if values.shape != shape:
         raise InputError(f"{name} must have shape {shape}, but has {values.shape}")
     return np.asarray(values, dtype=np.bool_, order="C")
+
+
+def as_bit(value: object, name: str) -> bool:
+    """Convert True, False, 0 or 1."""
+    is_plain = isinstance(value, int | float | np.bool_ | np.integer) and value in (0, 1)
+    return bool(value if is_plain else as_mask(value, name, ()))
 
 
 def as_generator(seed: object) -> "np.random.Generator":
@@ -104,18 +112,18 @@ def as_number(
     finite: bool = True,
 ) -> float:
     """Convert a real number within the given limits."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, (float, int, numbers.Real)):
         raise InputError(f"{name} must be a number, not {value!r}")
     number = float(value)
     if math.isnan(number) or (finite and math.isinf(number)):
         raise InputError(f"{name} must be a {'finite ' * finite}number, not {number}")
-    for words, limit, holds in (
-        ("at least", at_least, number.__ge__),
-        ("above", above, number.__gt__),
-        ("at most", at_most, number.__le__),
-        ("below", below, number.__lt__),
+    for words, limit, fails in (
+        ("at least", at_least, operator.lt),
+        ("above", above, operator.le),
+        ("at most", at_most, operator.gt),
+        ("below", below, operator.ge),
     ):
-        if limit is not None and not holds(limit):
+        if limit is not None and fails(number, limit):
             raise InputError(f"{name} must be {words} {limit:g}, not {number:g}")
     return number
 

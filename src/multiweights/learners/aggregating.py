@@ -1,12 +1,15 @@
 """The aggregating algorithm for bounded square loss."""
 
+import math
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from multiweights._core.arrays import Floats
+from multiweights._core.arrays import Floats, Matrix, OutMatrix, OutVector, Vector
+from multiweights._core.elementary import exp
 from multiweights._core.errors import InputError
+from multiweights._core.jit import REDUCTION, jitable, kernel
 from multiweights._core.validation import as_floats, as_number, as_range, as_vector, require_all
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.learner import Learner
@@ -73,12 +76,17 @@ class Aggregating(Saveable):
     def predict(self, forecasts: ArrayLike) -> float:
         """The prediction for the next round."""
         row = as_vector(forecasts, "forecasts", len(self.expert_losses))
-        return float(self._predictions(self.weights[None], self._scaled(row[None]))[0])
+        return _predict_one(self.weights, row, *self.outcome_range)
 
     def update(self, forecasts: ArrayLike, outcome: float) -> None:
         """Learn from one round."""
         row = as_vector(forecasts, "forecasts", len(self.expert_losses))
-        self.update_many(row[None], [as_number(outcome, "outcome")])
+        low, high = self.outcome_range
+        came = as_number(outcome, "outcome", at_least=low, at_most=high)
+        error = _predict_one(self.weights, row, low, high) - came
+        losses, self.expert_losses = self._charge(row[None], np.array([came]))
+        self._learner.update(losses[0])
+        self.loss += error * error
 
     def update_many(self, forecasts: ArrayLike, outcomes: ArrayLike) -> Floats:
         """Play (T, n) forecasts against (T,) outcomes, and return its predictions."""
@@ -87,27 +95,19 @@ class Aggregating(Saveable):
             raise InputError(f"forecasts has {table.shape[1]} columns, not one for each expert")
         came = as_vector(outcomes, "outcomes", len(table))
         require_all((came >= low) & (came <= high), came, "outcomes", f"from {low:g} to {high:g}")
-        scaled = self._scaled(table)
-        losses = (scaled - self._scaled(came)[:, None]) ** 2
-        predictions = self._predictions(self._learner.update_many(losses), scaled)
-        # Running sums, so that any split into calls gives the same totals.
+        losses, totals = self._charge(table, came)
+        weights, predictions = self._learner.update_many(losses), np.empty(len(table))
+        _predict_many(weights, table, low, high, predictions)
+        # A running sum, so that any split into calls gives the same total.
         self.loss = float(np.append(self.loss, (predictions - came) ** 2).cumsum()[-1])
-        self.expert_losses = (
-            np.vstack([self.expert_losses, losses * self._width**2]).cumsum(0)[-1].copy()
-        )
+        self.expert_losses = totals
         return predictions
 
-    def _scaled(self, values: Floats) -> Floats:
-        low, high = self.outcome_range
-        return (np.clip(values, low, high) - low) / self._width
-
-    def _predictions(self, weights: Floats, scaled: Floats) -> Floats:
-        """Balance the mix losses that the two extreme outcomes would give."""
-        if_low, if_high = (
-            (weights * np.exp(-_RATE * (scaled - y) ** 2)).sum(axis=1) for y in (0, 1)
-        )
-        balanced = np.clip(0.5 + np.log(if_high / if_low) / (2 * _RATE), 0, 1)
-        return np.asarray(self.outcome_range[0] + self._width * balanced)
+    def _charge(self, forecasts: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
+        """The experts' losses on the unit interval, and their new totals in the user's units."""
+        losses, totals = np.empty(forecasts.shape), self.expert_losses.copy()
+        _square_losses(forecasts, outcomes, *self.outcome_range, losses, totals)
+        return losses, totals
 
     def _contents(self) -> Contents:
         settings, arrays = self._learner._contents()
@@ -121,3 +121,43 @@ class Aggregating(Saveable):
         learner._learner, learner.loss = inner, float(file.settings["loss"])
         learner.expert_losses = file.array("expert_losses", np.float64, inner.n_experts)
         return learner
+
+
+@jitable
+def _scaled(value: float, low: float, high: float) -> float:
+    return (min(high, max(low, value)) - low) / (high - low)
+
+
+@jitable(fastmath=REDUCTION)
+def _predict(weights: Floats, forecasts: Floats, low: float, high: float) -> float:
+    """Balance the mix losses that the two extreme outcomes would give."""
+    if_low, if_high = 0.0, 0.0
+    for i in range(len(weights)):
+        x = _scaled(forecasts[i], low, high)
+        if_low += weights[i] * exp(-_RATE * x * x)
+        if_high += weights[i] * exp(-_RATE * (1.0 - x) * (1.0 - x))
+    balanced = 0.5 + math.log(if_high / if_low) / (2 * _RATE)
+    return low + (high - low) * min(1.0, max(0.0, balanced))
+
+
+@kernel
+def _predict_many(
+    weights: Matrix, forecasts: Matrix, low: float, high: float, out: OutVector
+) -> None:
+    for t in range(len(out)):
+        out[t] = _predict(weights[t], forecasts[t], low, high)
+
+
+def _predict_one(weights: Floats, forecasts: Floats, low: float, high: float) -> float:
+    _predict_many(weights[None], forecasts[None], low, high, out := np.empty(1))
+    return out.item()
+
+
+@kernel
+def _square_losses(
+    forecasts: Matrix, outcomes: Vector, low: float, high: float, out: OutMatrix, totals: OutVector
+) -> None:
+    for t in range(len(out)):
+        for i in range(len(totals)):
+            out[t, i] = (_scaled(forecasts[t, i], low, high) - _scaled(outcomes[t], low, high)) ** 2
+            totals[i] += out[t, i] * (high - low) ** 2

@@ -98,10 +98,8 @@ class Exp3IX(Saveable):
         seed: int | np.random.Generator | None = None,
     ) -> None:
         self.n_arms = n = as_count(n_arms, "n_arms", at_most=MOST_EXPERTS)
-        self.horizon, self.loss_range = (
-            as_count(horizon, "horizon"),
-            as_range(loss_range, "loss_range"),
-        )
+        self.horizon = as_count(horizon, "horizon")
+        self.loss_range = as_range(loss_range, "loss_range")
         prior = np.full(n, 1 / n)
         state = start_exponential(prior, math.sqrt(2 * log_count(prior) / (n * self.horizon)))
         self._book = np.vstack([prior, prior, np.ones(n), np.zeros(n), state.vectors])
@@ -140,10 +138,8 @@ class Exp3IX(Saveable):
         require_all((table >= low) & (table <= high), table, "losses", f"from {low:g} to {high:g}")
         arms = np.empty(len(table), np.int64)
         for start, stop in paced(len(table), self.n_arms):
-            scaled, chances = (
-                (table[start:stop] - low) / (high - low),
-                self._generator.random(stop - start),
-            )
+            scaled = (table[start:stop] - low) / (high - low)
+            chances = self._generator.random(stop - start)
             _play(self._book, self._scalars, scaled, chances, arms[start:stop])
             self.rounds += stop - start
         return arms

@@ -74,6 +74,12 @@ def refresh_logs(state: State, awake: Floats) -> None:
 
 
 @jitable
+def score_by_totals(state: State, awake: Floats, out: Floats) -> None:
+    refresh_logs(state, awake)
+    exponentiate(state.vectors[LOG], out)
+
+
+@jitable
 def rebase(state: State, logs: Floats) -> None:
     """Continue from the given log-weights."""
     base, totals, carry = state.vectors[BASE], state.vectors[TOTAL], state.vectors[CARRY]
@@ -168,10 +174,7 @@ class Exponential(Rule, abstract=True):
     #: Whether the rule keeps MIX and GAP.
     records_mix_loss: ClassVar[bool] = True
 
-    @staticmethod
-    def score(state: State, awake: Floats, out: Floats) -> None:
-        refresh_logs(state, awake)
-        exponentiate(state.vectors[LOG], out)
+    score = staticmethod(score_by_totals)
 
     def log_weights(self, state: State) -> Floats:
         """The logarithms of the latest scores."""

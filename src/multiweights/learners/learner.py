@@ -146,10 +146,14 @@ class Learner(Saveable):
         # The compiled loop checks no types, so only a plain float64 vector goes straight to it.
         if not (type(losses) is np.ndarray and losses.dtype is _FLOAT and losses.strides == (8,)):
             losses = as_floats(losses, "losses", 1, finite=False)
-        if awake is not None or self._projects_in_python or len(losses) != self.n_experts:
-            self._advance(as_vector(losses, "losses", self.n_experts, finite=False), awake)
-        elif not self._play(self._book, self._tally, losses, _NO_MASKS, _NOTHING, 1):
-            self._refuse(losses, None, ())
+        if len(losses) != self.n_experts:
+            as_vector(losses, "losses", self.n_experts, finite=False)  # Raises the usual error.
+        mask = _NO_MASKS if awake is None else self._as_awake(awake, (self.n_experts,))
+        if self._projects_in_python:
+            self._advance(losses, None)
+        elif not self._play(self._book, self._tally, losses, mask, _NOTHING, 1):
+            self._reweigh()
+            self._refuse(losses, None if awake is None else mask, ())
 
     def update_many(self, losses: ArrayLike, awake: ArrayLike | None = None) -> Floats:
         """Learn from a (T, n) array of losses, and return the (T, n) weights that were played."""
@@ -200,10 +204,10 @@ class Learner(Saveable):
         if self.constraint is not None:
             raise InputError("a learner with a constraint cannot have sleeping experts")
         mask = as_mask(awake, "awake", shape)
-        anyone = mask.any(axis=-1)
-        if not anyone.all():
-            row = (np.argmin(anyone),) * (mask.ndim - 1)
-            raise InputError(f"{place('awake', row)} has nobody awake")
+        if mask.ndim == 1 and not np.count_nonzero(mask):
+            raise InputError("awake has nobody awake")
+        if mask.ndim == 2 and not (anyone := mask.any(axis=1)).all():
+            raise InputError(f"awake[{np.argmin(anyone)}] has nobody awake")
         return mask
 
     def _refuse(self, given: Floats, awake: Bools | None, row: tuple[int, ...]) -> NoReturn:

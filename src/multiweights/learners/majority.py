@@ -1,13 +1,21 @@
 """Weighted majority, for experts that vote 0 or 1."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from multiweights._core.arrays import Bools, Floats, Ints
-from multiweights._core.validation import as_count, as_floats, as_generator, as_mask, as_number
+from multiweights._core.arrays import Bools, Floats, Ints, Mask, Matrix, OutVector, Vector
+from multiweights._core.jit import jitable, kernel
+from multiweights._core.validation import (
+    as_bit,
+    as_count,
+    as_floats,
+    as_generator,
+    as_mask,
+    as_number,
+)
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.learner import Learner
 from multiweights.learners.rules.linear import LinearWeights
@@ -58,7 +66,7 @@ class WeightedMajority(Saveable):
         self.randomized = randomized
         self._learner = Learner(LinearWeights(self.learning_rate), n_experts, prior=prior)
         self._generator = as_generator(seed)
-        self._threshold = self._draw(1)[0]
+        self._threshold: float = self._draw()
         self.mistakes = 0
         self.expert_mistakes: Ints = np.zeros(self._learner.n_experts, np.int64)
 
@@ -83,32 +91,35 @@ class WeightedMajority(Saveable):
     def predict(self, votes: ArrayLike) -> int:
         """The prediction for the next round. Asking again gives the same answer."""
         mask = as_mask(votes, "votes", self.expert_mistakes.shape)
-        return int(_support(self.weights, mask) >= self._threshold)
+        return int(_support_of_one(self.weights, mask) >= self._threshold)
 
     def update(self, votes: ArrayLike, outcome: int) -> None:
         """Count the round's mistakes and learn from them."""
         mask = as_mask(votes, "votes", self.expert_mistakes.shape)
-        self._learn(mask[None], as_mask(outcome, "outcome", ())[None])
+        truth = as_bit(outcome, "outcome")
+        wrong = mask != truth
+        self.mistakes += self.predict(mask) != truth
+        self.expert_mistakes = self.expert_mistakes + wrong
+        self._learner.update(wrong)
+        self._threshold = self._draw()
 
     def update_many(self, votes: ArrayLike, outcomes: ArrayLike) -> Ints:
         """Play (T, n) votes against (T,) outcomes, and return the predictions that were made."""
         n_rounds = len(as_floats(outcomes, "outcomes", 1))
         masks = as_mask(votes, "votes", (n_rounds, len(self.expert_mistakes)))
-        return self._learn(masks, as_mask(outcomes, "outcomes", (n_rounds,))).astype(np.int64)
-
-    def _learn(self, votes: Bools, outcomes: Bools) -> Bools:
-        wrong = votes != outcomes[:, None]
-        weights = self._learner.update_many(wrong)
-        thresholds = np.append(self._threshold, self._draw(len(votes)))
-        predictions: Bools = _support(weights, votes) >= thresholds[:-1]
-        self._threshold = thresholds[-1]
-        self.mistakes += int(np.count_nonzero(predictions != outcomes))
+        truths = as_mask(outcomes, "outcomes", (n_rounds,))
+        wrong, supports = masks != truths[:, None], np.empty(n_rounds)
+        _supports(self._learner.update_many(wrong), masks.ravel(), supports)
+        thresholds = np.full(n_rounds + 1, self._threshold)
+        thresholds[1:] = self._draw(n_rounds)
+        predictions, self._threshold = supports >= thresholds[:-1], float(thresholds[-1])
+        self.mistakes += int(np.count_nonzero(predictions != truths))
         self.expert_mistakes = self.expert_mistakes + wrong.sum(axis=0)
-        return predictions
+        return predictions.astype(np.int64)
 
-    def _draw(self, n_rounds: int) -> Floats:
-        """The share of the weight that 1 needs to win, in each coming round."""
-        return 1 - self._generator.random(n_rounds) if self.randomized else np.full(n_rounds, 0.5)
+    def _draw(self, n_rounds: int | None = None) -> Any:
+        """The share of the weight that 1 needs to win, in the next round or in each of several."""
+        return 1 - self._generator.random(n_rounds) if self.randomized else 0.5
 
     def _contents(self) -> Contents:
         settings, arrays = self._learner._contents()
@@ -132,5 +143,22 @@ class WeightedMajority(Saveable):
         return majority
 
 
-def _support(weights: Floats, votes: Bools) -> Floats:
-    return np.asarray((weights * votes).sum(axis=-1) / weights.sum(axis=-1))
+@jitable
+def _support(weights: Floats, votes: Bools) -> float:
+    """The share of the weight that votes 1."""
+    ayes, noes = 0.0, 0.0
+    for i in range(len(weights)):
+        ayes += weights[i] * votes[i]
+        noes += weights[i] * (not votes[i])
+    return ayes / (ayes + noes)
+
+
+@kernel
+def _support_of_one(weights: Vector, votes: Mask) -> float:
+    return _support(weights, votes)
+
+
+@kernel
+def _supports(weights: Matrix, votes: Mask, out: OutVector) -> None:
+    for t in range(len(out)):
+        out[t] = _support(weights[t], votes[t * weights.shape[1] :])

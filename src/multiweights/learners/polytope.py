@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import nnls
 
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
@@ -11,6 +11,7 @@ from multiweights.learners.constraints import Constraint, softmax
 
 # Further outside than this, after the dual solve, the set is taken to be empty.
 _INFEASIBLE = 1e-6
+_CLOSE, _MOST_STEPS = 1e-12, 2000
 
 
 class Polytope(Constraint):
@@ -32,6 +33,7 @@ class Polytope(Constraint):
         self.limits = as_vector(limits, "limits", len(self.matrix)).copy()
         # As p sums to 1, the rows become `rows @ p <= 0`, with entries in [-1, 1].
         rows = self.matrix - self.limits[:, None]
+        rows[np.abs(rows) <= 1e-14 * np.abs(self.matrix)] = 0.0  # Scaling would magnify rounding.
         self._rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True, initial=0), 1e-300)
 
     def __repr__(self) -> str:
@@ -49,34 +51,38 @@ class Polytope(Constraint):
         logs = log_weights - float(log_weights.max())
         if self.violation(softmax(logs)) == 0:
             return logs
-        projected: Floats = logs - self._polish(logs, self._descend(logs)) @ self._rows
+        projected: Floats = logs - _multipliers(self._rows, logs) @ self._rows
         weights = softmax(projected)
         if not self.violation(weights) <= _INFEASIBLE:
             row = int(np.argmax(self._rows @ weights))
             raise InputError(f"the polytope is infeasible: row {row} cannot be met with the others")
         return projected
 
-    def _descend(self, logs: Floats) -> Floats:
-        def log_mass(multipliers: Floats) -> tuple[float, Floats]:
-            tilted = logs - multipliers @ self._rows
-            return float(np.logaddexp.reduce(tilted)), -self._rows @ softmax(tilted)
 
-        found = minimize(
-            log_mass,
-            np.zeros(len(self._rows)),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(0, None)] * len(self._rows),
-            options={"ftol": 0, "gtol": 1e-10, "maxiter": 500, "maxls": 100},
-        )
-        return np.asarray(found.x)
-
-    def _polish(self, logs: Floats, multipliers: Floats) -> Floats:
-        """One Newton step on the tight rows: a line search cannot see the last eight digits."""
-        tight = multipliers > 0
-        rows, weights = self._rows[tight], softmax(logs - multipliers @ self._rows)
+def _multipliers(rows: Floats, logs: Floats) -> Floats:
+    """Minimise ``log(sum(exp(logs - y @ rows)))`` over ``y >= 0``, by damped Newton steps."""
+    y, damping = np.zeros(len(rows)), 1e-3
+    log_mass, weights = _tilted(logs)
+    floor = logs[logs > -np.inf].min() - 1  # Only an empty polytope lets the mass fall so far.
+    for _ in range(_MOST_STEPS):
         excess = rows @ weights
-        hessian = (rows * weights) @ rows.T - np.outer(excess, excess)
-        step = np.zeros(len(multipliers))
-        step[tight] = np.linalg.lstsq(hessian, excess, rcond=1e-10)[0]
-        return np.maximum(multipliers + step, 0) if np.abs(step).max() < 1e-3 else multipliers
+        if np.where(y > 0, abs(excess), excess).max() < _CLOSE or log_mass < floor:
+            break
+        # The step is a non-negative least-squares problem, as the Hessian is a sum of squares.
+        spread = ((rows - excess[:, None]) * np.sqrt(weights)).T
+        root = np.vstack([spread, np.sqrt(damping) * np.eye(len(y))])
+        goal = root @ y
+        goal[len(spread) :] += excess / np.sqrt(damping)
+        trial = nnls(root, goal, maxiter=100 * len(y))[0]
+        trial_mass, trial_weights = _tilted(logs - trial @ rows)
+        if trial_mass <= log_mass + 1e-15 * (1 + y.sum()):
+            y, log_mass, weights = trial, trial_mass, trial_weights
+            damping = max(damping / 30, 1e-16)
+        else:
+            damping *= 10
+    return y
+
+
+def _tilted(logs: Floats) -> tuple[float, Floats]:
+    weights = softmax(logs)
+    return float(logs.max() - np.log(weights.max())), weights

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.jit import jitable
 from multiweights._core.validation import as_range
 from multiweights.learners.rule import Round, Rule, State
 
 # Regrets are divided by WIDTH, so that they lie in [-1, 1] unless OUT_OF_RANGE is set.
 WIDTH, OUT_OF_RANGE, RANGED_SCALARS = range(3)
+
+
+@jitable
+def scaled_regret(played: Round, expert: int, per_width: float) -> float:
+    """An expert's regret in units of the range, kept small enough to square."""
+    regret: float = (played.paid - played.losses[expert]) * per_width
+    return 1e100 if regret > 1e100 else -1e100 if regret < -1e100 else regret
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,9 @@ import numpy as np
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.elementary import exp
 from multiweights._core.jit import jitable
-from multiweights._core.vectors import copy, exponentiate, smallest, total
+from multiweights._core.vectors import copy, smallest, total
 from multiweights.learners.exponential import (
     GAP,
-    LOG,
     N_ROWS,
     N_SCALARS,
     RATE,
@@ -24,7 +23,7 @@ from multiweights.learners.exponential import (
     Exponential,
     accumulate,
     record_gap,
-    refresh_logs,
+    score_by_totals,
     someone_survives,
     start_exponential,
 )
@@ -75,8 +74,7 @@ class Sharing(Exponential, abstract=True):
         if state.scalars[SHARE] > 0.0:
             copy(state.vectors[MIXED], out)
         else:
-            refresh_logs(state, awake)
-            exponentiate(state.vectors[LOG], out)
+            score_by_totals(state, awake, out)
 
     @staticmethod
     def update(state: State, played: Round) -> None:

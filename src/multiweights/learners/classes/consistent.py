@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from multiweights._core.arrays import Bools, Ints
 from multiweights._core.errors import InputError
-from multiweights._core.validation import as_count, as_mask
+from multiweights._core.validation import as_bit, as_count
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.classes.littlestone import Dimensions, as_bits, as_hypotheses
 
@@ -58,7 +58,7 @@ class Halving(Saveable):
 
     def update(self, x: int, label: int) -> None:
         """Count a mistake if there is one, and drop the hypotheses that were wrong."""
-        truth = int(as_mask(label, "label", ()))
+        truth = int(as_bit(label, "label"))
         remaining = self._sides(x)[truth]
         if not remaining.any():
             raise InputError(

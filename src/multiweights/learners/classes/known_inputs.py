@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from multiweights._core.arrays import Bools, Floats
 from multiweights._core.errors import InputError
-from multiweights._core.validation import as_choice, as_count, as_floats, as_mask
+from multiweights._core.validation import as_bit, as_choice, as_count, as_floats, as_mask
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.classes.littlestone import as_hypotheses
 from multiweights.learners.learner import Learner
@@ -40,9 +40,8 @@ def labellings(inputs: ArrayLike, hypotheses: Hypotheses) -> Bools:
     >>> mw.labellings([0.7, 0.2], "thresholds").astype(int).tolist()
     [[1, 1], [1, 0], [0, 0]]
     """
-    points = as_floats(
-        inputs, "inputs", 1 if isinstance(hypotheses, str) or np.ndim(inputs) < 2 else 2
-    )
+    has_rows = not isinstance(hypotheses, str) and np.ndim(inputs) > 1
+    points = as_floats(inputs, "inputs", 2 if has_rows else 1)
     if not isinstance(hypotheses, str):
         return _by_functions(points, hypotheses)
     distinct, ranks = np.unique(points, return_inverse=True)
@@ -116,7 +115,7 @@ class KnownInputs(Saveable):
 
     def update(self, x: int, label: int) -> None:
         """Count a mistake if there is one, and learn."""
-        truth = bool(as_mask(label, "label", ()))
+        truth = as_bit(label, "label")
         self.mistakes += self.predict(x) != truth
         self.learner.update(self._labels(x) != truth)
 
@@ -133,8 +132,6 @@ class KnownInputs(Saveable):
     def _rebuild(cls, file: Saved) -> Self:
         inner = Learner._rebuild(file)
         learner = cls(file.array("by_input", np.bool_, None, inner.n_experts).T)
-        learner.learner, learner.mistakes = (
-            inner,
-            as_count(file.settings["mistakes"], "mistakes", at_least=0),
-        )
+        learner.learner = inner
+        learner.mistakes = as_count(file.settings["mistakes"], "mistakes", at_least=0)
         return learner

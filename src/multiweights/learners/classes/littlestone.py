@@ -14,9 +14,9 @@ _WORD = 1024
 
 def as_hypotheses(hypotheses: ArrayLike) -> Bools:
     """A table with a row of 0/1 labels for each hypothesis, and a column for each input."""
-    shape = (
-        hypotheses if isinstance(hypotheses, np.ndarray) else as_floats(hypotheses, "hypotheses", 2)
-    ).shape
+    if not isinstance(hypotheses, np.ndarray):
+        hypotheses = as_floats(hypotheses, "hypotheses", 2)
+    shape = hypotheses.shape
     if len(shape) != 2 or 0 in shape:
         raise InputError(f"hypotheses must be a table with rows and columns, not of shape {shape}")
     return as_mask(hypotheses, "hypotheses", shape).copy()

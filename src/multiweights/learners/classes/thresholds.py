@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from multiweights._core.validation import as_count, as_mask, as_number, as_range
+from multiweights._core.validation import as_bit, as_count, as_number, as_range
 from multiweights.io.saved import Contents, Saveable, Saved
 from multiweights.learners.classes import interval_tree as tree
 
@@ -42,10 +42,8 @@ class Thresholds(Saveable):
         self.learning_rate = as_number(learning_rate, "learning_rate", above=0, at_most=1e6)
         self.mistakes, self.expected_mistakes = 0, 0.0
         self._n_zeros = 0  # The mistakes of the lowest threshold, to which the tree's are relative.
-        self._nodes, self._links = (
-            np.zeros((8, tree.N_FIELDS)),
-            np.zeros((8, tree.N_LINKS), np.int64),
-        )
+        self._nodes = np.zeros((8, tree.N_FIELDS))
+        self._links = np.zeros((8, tree.N_LINKS), np.int64)
         self._nodes[0], self._nodes[1, tree.END], self._n_nodes = tree.EMPTY, self.interval[1], 1
         self._add_step(self.interval[0], 0.0)
 
@@ -59,9 +57,8 @@ class Thresholds(Saveable):
         """The bound on ``expected_mistakes``."""
         length = self._nodes[self._links[0, tree.LEFT], tree.FEWEST_LENGTH]
         surprise = math.log(self.interval[1] - self.interval[0]) - math.log(length)
-        return (self.learning_rate * self.best_mistakes + surprise) / -math.expm1(
-            -self.learning_rate
-        )
+        rate = self.learning_rate
+        return (rate * self.best_mistakes + surprise) / -math.expm1(-rate)
 
     def probability(self, x: float) -> float:
         """The weight of the thresholds that label x with 1."""
@@ -74,7 +71,7 @@ class Thresholds(Saveable):
 
     def update(self, x: float, label: int) -> None:
         """Count the round's mistakes, and learn."""
-        chance, truth = self.probability(x), bool(as_mask(label, "label", ()))
+        chance, truth = self.probability(x), as_bit(label, "label")
         self._add_step(float(x), 1.0 if truth else -1.0)
         self._n_zeros += not truth
         self.mistakes += (chance >= 0.5) != truth

@@ -48,11 +48,8 @@ class BOA(Rule):
 
     @staticmethod
     def score(state: State, awake: Floats, out: Floats) -> None:
-        rates, corrected, stakes = (
-            state.vectors[RATE],
-            state.vectors[CORRECTED],
-            state.vectors[WORK],
-        )
+        rates, corrected = state.vectors[RATE], state.vectors[CORRECTED]
+        stakes = state.vectors[WORK]
         for i in range(len(out)):
             stake = state.prior[i] * awake[i]
             stakes[i] = stake if rates[i] > 0.0 else 0.0

@@ -9,11 +9,10 @@ from multiweights._core.arrays import Floats
 from multiweights._core.elementary import log1p
 from multiweights._core.errors import InputError
 from multiweights._core.jit import jitable
-from multiweights._core.vectors import copy, exponentiate, fill, smallest
+from multiweights._core.vectors import copy, fill, smallest
 from multiweights.learners.exponential import (
     BASE,
     CARRY,
-    LOG,
     N_ROWS,
     N_SCALARS,
     PROJECTED,
@@ -24,7 +23,7 @@ from multiweights.learners.exponential import (
     check_rate,
     check_tuning,
     log_count,
-    refresh_logs,
+    score_by_totals,
     start_exponential,
 )
 from multiweights.learners.rule import LARGEST_LOSS, Bound, Round, State
@@ -109,8 +108,7 @@ class LinearWeights(Exponential):
             is_current &= (scores[i] >= 0.0) & (awake[i] > 0.0)
         if is_current:
             return
-        refresh_logs(state, awake)
-        exponentiate(state.vectors[LOG], out)
+        score_by_totals(state, awake, out)
         if smallest(awake) > 0.0 and state.scalars[PROJECTED] == 0.0:
             copy(out, scores)
         for i in range(len(out)):

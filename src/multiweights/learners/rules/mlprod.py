@@ -9,7 +9,7 @@ from multiweights._core.arrays import Floats
 from multiweights._core.elementary import exp, log1p
 from multiweights._core.vectors import largest, total
 from multiweights.learners.exponential import log_count
-from multiweights.learners.ranged import OUT_OF_RANGE, RANGED_SCALARS, WIDTH, Ranged
+from multiweights.learners.ranged import OUT_OF_RANGE, RANGED_SCALARS, WIDTH, Ranged, scaled_regret
 from multiweights.learners.rule import Bound, Round, State
 
 # PENALTY totals rate * r**2. SLOWING is scratch.
@@ -58,16 +58,12 @@ class AdaptMLProd(Ranged):
 
     @staticmethod
     def update(state: State, played: Round) -> None:
-        logs, rates, squares = (
-            state.vectors[LOG_WEIGHT],
-            state.vectors[RATE],
-            state.vectors[SQUARES],
-        )
+        logs, rates = state.vectors[LOG_WEIGHT], state.vectors[RATE]
+        squares = state.vectors[SQUARES]
         penalty, slowing = state.vectors[PENALTY], state.vectors[SLOWING]
         per_width, log_n = 1.0 / state.scalars[WIDTH], state.scalars[LOG_COUNT]
         for i in range(len(logs)):
-            regret = (played.paid - played.losses[i]) * per_width
-            regret = 1e100 if regret > 1e100 else -1e100 if regret < -1e100 else regret
+            regret = scaled_regret(played, i, per_width)
             step = slowing[i] = rates[i] * regret
             penalty[i] += step * regret
             squares[i] += regret * regret

@@ -9,7 +9,7 @@ from multiweights._core.arrays import Floats
 from multiweights._core.elementary import exp
 from multiweights._core.validation import as_count
 from multiweights._core.vectors import fill, largest
-from multiweights.learners.ranged import OUT_OF_RANGE, RANGED_SCALARS, WIDTH, Ranged
+from multiweights.learners.ranged import OUT_OF_RANGE, RANGED_SCALARS, WIDTH, Ranged, scaled_regret
 from multiweights.learners.rule import Bound, Round, State
 
 # SEEN is scratch: the regrets, with -inf for experts that can have no weight.
@@ -77,8 +77,7 @@ class Squint(Ranged):
         regrets, squares = state.vectors[REGRET], state.vectors[SQUARES]
         per_width = 1.0 / state.scalars[WIDTH]
         for i in range(len(regrets)):
-            regret = (played.paid - played.losses[i]) * per_width
-            regret = 1e100 if regret > 1e100 else -1e100 if regret < -1e100 else regret
+            regret = scaled_regret(played, i, per_width)
             regrets[i] += regret
             squares[i] += regret * regret
 
