@@ -2,10 +2,11 @@
 
 import json
 import tempfile
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from river import base, ensemble
 
@@ -110,36 +111,34 @@ def panels():
 
 
 def live():
-    rows, outcomes = stream_of(table := make_table(20_000, 10))
-    days = pd.date_range("2000-01-01", periods=len(rows)).strftime("%Y-%m-%d").tolist()
-
-    def peer():
-        model = new_peer(rows[0])
-        for row, outcome in zip(rows, outcomes, strict=True):
-            model.predict_one(row)
-            model.learn_one(row, outcome)
-
-    def ours(rule, keys, series):
-        combiner, forecasts = mw.Combiner(rule=rule), []
-        for key, row, outcome in zip(keys, rows, outcomes, strict=True):
-            forecasts.append(combiner.predict(row, key, series=series))
-            combiner.observe(key, outcome, series=series)
-        return forecasts
-
-    theirs = timed(peer)[0] / len(rows)
     print_header("rule", "keys", "river", "predict and observe")
-    for name, rule in RULES.items():
-        for kind, keys, series in (
-            ("numbers", range(len(rows)), None),
-            ("ISO dates", days, None),
-            ("numbers, in a panel", range(len(rows)), "a"),
-        ):
-            seconds, forecasts = timed(lambda: ours(rule, keys, series), budget=1)  # noqa: B023
+    for kind, n_series in (("numbers", 1), ("ISO dates", 1), ("numbers, in 100 series", 100)):
+        table = make_table(20_000 // n_series, 10, n_series).sort("ds", maintain_order=True)
+        times = table["ds"].cast(pl.Date).cast(pl.String) if kind == "ISO dates" else table["ds"]
+        names = table["unique_id"] if n_series > 1 else [None] * len(table)
+        stream = list(zip(times, names, *stream_of(table), strict=True))
+        theirs = timed(partial(river_rounds, stream))[0] / len(table)
+        for name, rule in RULES.items():
+            seconds, forecasts = timed(partial(live_rounds, stream, rule), budget=1)
             check(table, np.array(forecasts))
-            seconds /= len(rows)
-            print_row(
-                name, kind, duration(theirs), f"{duration(seconds)} ({ratio(theirs / seconds)})"
-            )
+            seconds /= len(table)
+            ours = f"{duration(seconds)} ({ratio(theirs / seconds)})"
+            print_row(name, kind, duration(theirs), ours)
+
+
+def river_rounds(stream):
+    models = defaultdict(lambda: new_peer(stream[0][2]))
+    for _, series, row, outcome in stream:
+        models[series].predict_one(row)
+        models[series].learn_one(row, outcome)
+
+
+def live_rounds(stream, rule):
+    combiner, forecasts = mw.Combiner(rule=rule), []
+    for key, series, row, outcome in stream:
+        forecasts.append(combiner.predict(row, key, series=series))
+        combiner.observe(key, outcome, series=series)
+    return forecasts
 
 
 def state():
@@ -172,11 +171,16 @@ def memory():
 def large_file():
     with tempfile.TemporaryDirectory() as folder:
         make_table(1_100_000, 10).write_csv(path := Path(folder) / "large.csv", float_precision=4)
-        whole = timed(command("combine", str(path)), budget=5)[0]
         read, table = timed(lambda: pl.read_csv(path))
-        call = timed(lambda: mw.combine(table).summary, budget=5)[0]
-        print_header("file", "polars' read", "combine and its summary", "the command, once started")
-        print_row(megabytes(path.stat().st_size), *map(duration, (read, call, whole)))
+        print_header("file", "rule", "polars' read", "combine", "with its summary", "the command")
+        for name, rule in RULES.items():
+            works = (
+                partial(mw.combine, table, rule=rule),
+                lambda rule=rule: mw.combine(table, rule=rule).summary,
+                command("combine", str(path), "--rule", rule or "default"),
+            )
+            times = [read, *(timed(work, budget=4)[0] for work in works)]
+            print_row(megabytes(path.stat().st_size), name, *map(duration, times))
 
 
 def accuracy():

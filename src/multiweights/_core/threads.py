@@ -5,7 +5,7 @@ callers.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
@@ -43,6 +43,13 @@ def run_together(work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     except BaseException:
         wait(others)  # They write into buffers that the caller is about to take back.
         raise
+
+
+def map_in_order(work: Callable[[T], R], tasks: Sequence[T], n_threads: int) -> Iterator[R]:
+    """Yield ``work`` on each task. The first runs alone, so that one thread does any compiling."""
+    yield from map(work, tasks[:1])
+    for start in range(1, len(tasks), n_threads):
+        yield from run_together(work, tasks[start : start + n_threads])
 
 
 def split(start: int, stop: int, n_parts: int) -> list[tuple[int, int]]:

@@ -169,11 +169,14 @@ class Combiner:
         """The weights of the next forecast if all experts are present; an array for quantiles."""
         return (self._desk or self._open_desk("there are no weights")).weights(series, horizon)
 
-    def update(self, table: Any, *, n_threads: int | None = None) -> Combination:
+    def update(
+        self, table: Any, *, n_threads: int | None = None, audit: bool = False
+    ) -> Combination:
         """Take a table: learn from outcomes that have arrived, and forecast the rows.
 
         A row that was forecast before keeps that forecast once it has an outcome, and is forecast
-        afresh until then. Giving the same rows twice changes nothing.
+        afresh until then. Giving the same rows twice changes nothing. ``audit`` works out the
+        regret bound along the way, which is quicker if it will be asked for.
         """
         memory, threads = self._known(), thread_count(n_threads)
         given = Table(table, self.settings, is_first=memory is None)
@@ -186,7 +189,7 @@ class Combiner:
             memory = Memory.blank(settings, rows.series is not None, rows.cutoffs is not None)
         _check_alike(memory, rows)
         batch = Batch(memory, rows)
-        ran = Ran.of(batch, batch.pools(), threads)
+        ran = Ran.of(batch, batch.pools(), threads, audit)
         self.settings, self._memory, self._desk = memory.settings, ran.memory, None
         return Combination(given, ran, self)
 

@@ -74,7 +74,7 @@ class Job:
         # Once there is a state, a table may bring forecasts without a column of outcomes.
         needs = [settings.time if self.state and settings.time else settings.target]
         table = read_table(self.source, needs=needs, labels=labels, table_format=self.table_format)
-        result = combiner.update(table)
+        result = combiner.update(table, audit=True)
         if self.state is not None and result.roles.time is None:
             raise InputError("a state needs a time column, to tell old rows from new")
         summary, keys, notes = result.summary, result.table.select(result.roles.keys), []

@@ -137,8 +137,15 @@ class Settings:
         """Whether an outcome, or each of an array of them, has a finite loss."""
         if self.loss is LOG:
             return (outcome >= 0) & (outcome <= self.n_channels - 1 + (not self.classes))
-        sized = abs(outcome) <= LARGEST_VALUE
+        sized = (outcome >= -LARGEST_VALUE) & (outcome <= LARGEST_VALUE)
         return sized & (outcome != 0) if self.loss is PERCENTAGE else sized
+
+    @property
+    def plain_outcomes(self) -> tuple[float, float]:
+        """A range of numbers that are sure to be accepted, for a quicker check."""
+        if self.loss is LOG:
+            return (math.inf, -math.inf) if self.classes else (0.0, 1.0)
+        return math.ulp(0) if self.loss is PERCENTAGE else -LARGEST_VALUE, LARGEST_VALUE
 
     def class_number(self, label: object) -> int:
         """A label's place among the classes, or -1."""

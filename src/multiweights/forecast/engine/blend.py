@@ -38,7 +38,8 @@ class Row(NamedTuple):
     n_rows: int  #: The rows of the state that have an entry for each expert.
     gradient: bool
     loss_limit: float
-    explains: bool  #: Whether weights and bounds are wanted, and not only forecasts.
+    explains: bool  #: Whether the weights are wanted, and not only the forecast.
+    audits: bool  #: Whether to keep the totals that only a bound needs.
 
 
 class Steps(NamedTuple):
@@ -71,13 +72,13 @@ class Blend(ABC):
 
     @abstractmethod
     def regret_bounds(self, prior: Floats, vectors: Floats, rest: Floats) -> Floats | None:
-        """The bound on the regret to each expert, after rounds played with ``explains`` set."""
+        """The bound on the regret to each expert, after rounds played with ``audits`` set."""
 
     def loss_limit(self, prior: Floats) -> float:
         return LARGEST_LOSS
 
     @property
-    def explained_experts_may_sleep(self) -> bool:
+    def bounds_cover_sleepers(self) -> bool:
         """Whether the bounds hold for an expert that was sometimes absent."""
         return True
 
@@ -169,7 +170,7 @@ def _rule_steps(rule: type[Rule], loss: Loss) -> Steps:
         if not within_limit(losses, row.loss_limit):
             return False
         state, played = _rule_state(flat, row), Round(row.weights, losses, paid - offset, offset)
-        if row.explains:
+        if row.audits:
             audit(state, played)
         update(state, played)
         return True

@@ -144,7 +144,7 @@ def _steps(loss: Loss) -> Steps:
             if member > 0:
                 update_poly(state, played)
                 continue
-            if row.explains:
+            if row.audits:
                 audit_boa(state, played)
             update_boa(state, played)
         if guards:
@@ -188,5 +188,5 @@ class DefaultBlend(Blend):
         return to_member + BOA().bound(_member_state(prior, vectors, rest, 0)).per_expert(prior)
 
     @property
-    def explained_experts_may_sleep(self) -> bool:
+    def bounds_cover_sleepers(self) -> bool:
         return False  # The outer bound covers all rows together, and no subset of them.

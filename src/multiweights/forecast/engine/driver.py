@@ -4,13 +4,12 @@ Tables and live calls both run through it, so they give the same numbers.
 """
 
 import math
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix, Vector
-from multiweights._core.jit import jitable, kernel
+from multiweights._core.jit import Kernel, jitable, kernel
 from multiweights._core.vectors import copy
 from multiweights._core.views import prefetch
 from multiweights.forecast.engine.blend import Blend, Row, Steps
@@ -22,7 +21,7 @@ from multiweights.forecast.settings import LARGEST_VALUE, Settings
 ISSUE, LEARN, SWITCH, CHECK = range(4)
 
 # The layout: these entries, then the offsets of the values.
-_EXPERTS, _CHANNELS, _BLENDS, _STRIDE, _ROWS, _MEMO, _GRADIENT, _OFFSETS = range(8)
+_EXPERTS, _CHANNELS, _BLENDS, _STRIDE, _ROWS, _MEMO, _GRADIENT, _AUDITS, _OFFSETS = range(9)
 # Rows of the work matrix, and then the entries of its first row.
 _NUMBERS, _LEVELS, _PRIOR, _VALUES, _AWAKE, _WEIGHTS, _LOSSES, _SPARE = range(8)
 _LANE, _LOWEST, _HIGHEST, _LOSS_LIMIT = range(4)
@@ -31,14 +30,14 @@ _AHEAD = 8  # Events.
 
 NO_WEIGHTS, NO_POOL = np.empty((0, 0)), np.empty((1, 0))
 
-Drive = Callable[[Floats, Ints, Floats, Floats, Floats, Floats, Ints, int, Floats, Floats], int]
 
-
-def layout_of(settings: Settings, blend: Blend, n_rows: int, values: Values) -> Ints:
+def layout_of(
+    settings: Settings, blend: Blend, n_rows: int, values: Values, audits: bool = False
+) -> Ints:
     """Describe the shapes to the loop. ``n_rows`` counts the state's rows of experts."""
     n_channels, n_experts = values.offsets.shape
     shapes = [n_experts, n_channels, len(settings.levels), values.stride, n_rows, blend.memo_size]
-    return np.concatenate([[*shapes, settings.gradient], values.offsets.ravel()])
+    return np.concatenate([[*shapes, settings.gradient, audits], values.offsets.ravel()])
 
 
 def new_work(settings: Settings, blend: Blend, prior: Floats) -> Floats:
@@ -75,7 +74,7 @@ def _gather(flat: Floats, start: int, offsets: Ints, work: Floats) -> tuple[bool
 
 
 @cache
-def driver(steps: Steps) -> Drive:
+def driver(steps: Steps) -> Kernel[..., int]:
     """Compile the loop for a blend."""
     forecast, learn = steps
 
@@ -146,6 +145,7 @@ def driver(steps: Steps) -> Drive:
                     layout[_GRADIENT] != 0,
                     work[_NUMBERS, _LOSS_LIMIT],
                     len(weights) > 0,
+                    layout[_AUDITS] != 0,
                 )
                 if not is_fresh:
                     blended = forecast(state, row, kind == ISSUE)
@@ -157,7 +157,7 @@ def driver(steps: Steps) -> Drive:
                     return position
         return n_events
 
-    return drive.compiled
+    return drive
 
 
 def uncrossed(quantiles: Floats) -> Floats:

@@ -7,7 +7,7 @@ arrival, threads and partitions change nothing.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -16,7 +16,7 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, Ints, OutMatrix, Vector
 from multiweights._core.chunks import paced
-from multiweights._core.jit import REDUCTION, jitable, kernel
+from multiweights._core.jit import REDUCTION, Kernel, jitable, kernel
 from multiweights._core.vectors import dot, largest, scale, total
 from multiweights.forecast.engine.values import Values, read_value
 from multiweights.forecast.losses import Loss, compiled
@@ -71,7 +71,7 @@ def _add_rounded(losses: Floats, factor: float, present: Floats, sums: Floats) -
 
 
 @cache
-def outcome_adder(loss: Loss) -> Callable[..., None]:
+def outcome_adder(loss: Loss) -> Kernel[..., None]:
     value = compiled(loss.value)
 
     @kernel
@@ -104,7 +104,7 @@ def outcome_adder(loss: Loss) -> Callable[..., None]:
                     losses[i] = lost if present[i] > 0.0 else 0.0
                 _add_relative(losses, present, sums[entry, 2 * n * blend :])
 
-    return add_outcomes.compiled
+    return add_outcomes
 
 
 @jitable

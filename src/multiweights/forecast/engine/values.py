@@ -1,7 +1,6 @@
 """The experts' forecasts, read where they lie: by row or by column, without a copy."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,8 +55,7 @@ class Values:
         _take(self.flat, rows * self.stride, self.offsets.ravel(), out)
         return out.reshape(len(rows), *self.offsets.shape)
 
-    def blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """The rows and their forecasts, in pieces that fit the cache."""
+    def in_blocks(self, rows: Ints) -> list[Ints]:
+        """Cut the rows into pieces whose forecasts fit the cache."""
         size = max(1, _BLOCK_CELLS // max(1, self.offsets.size))
-        for start in range(0, len(rows), size):
-            yield rows[start : start + size], self.take(rows[start : start + size])
+        return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -20,10 +20,10 @@ _BLOCK_ROWS = 8192
 OfErrors = Callable[[Floats], Floats]
 
 
-def best_convex_weights(errors: Floats, value: OfErrors, slope: OfErrors, start: int) -> Floats:
-    """Minimise ``value(errors @ w).sum()`` over distributions w, from the expert ``start``."""
-    weights, residual = np.zeros(errors.shape[1]), errors[:, start].copy()
-    weights[start] = 1.0
+def least_convex_loss(errors: Floats, value: OfErrors, slope: OfErrors) -> float:
+    """The least ``value(errors @ w).sum()`` over distributions w."""
+    start = int(np.einsum("ti,ti->i", errors, errors).argmin())
+    weights, residual = np.eye(1, errors.shape[1], start)[0], errors[:, start].copy()
     loss = value(residual).sum()
     for step in range(_MOST_STEPS):
         # Errors near 0 are floored, less at each step, or a kink would hold the blend in place.
@@ -42,15 +42,22 @@ def best_convex_weights(errors: Floats, value: OfErrors, slope: OfErrors, start:
         for length in 0.5 ** np.arange(8):
             trial = value(residual + length * direction).sum()
             if trial < loss:
-                weights, residual = (
-                    weights + length * (target - weights),
-                    residual + length * direction,
-                )
+                weights += length * (target - weights)
+                residual += length * direction
                 loss = trial
                 break
         if step > 20 and before - loss <= _TOLERANCE * loss:
             break
-    return weights
+    return float(loss)
+
+
+def square_root(products: Floats) -> Floats:
+    """A square matrix whose columns have the given inner products."""
+    # Columns of one size, so that an expert that exploded does not drown the rest in rounding.
+    sizes = np.sqrt(products.diagonal())
+    units = np.where(sizes > 0, sizes, 1.0)
+    spectrum, basis = np.linalg.eigh(products / units / units[:, None])
+    return np.asarray((basis * np.sqrt(np.maximum(spectrum, 0))).T * sizes)
 
 
 def _least_squares(errors: Floats, chosen: Ints, row_weights: Floats) -> Floats:
@@ -62,12 +69,10 @@ def _least_squares(errors: Floats, chosen: Ints, row_weights: Floats) -> Floats:
         rows = slice(start, start + _BLOCK_ROWS)
         block = errors[rows, chosen] * roots[rows, None]
         gram += block.T @ block
-    # Columns of one size, so that an expert that exploded does not drown the rest in rounding.
     sizes = np.sqrt(gram.diagonal())
     if sizes.min() == 0:
         return np.eye(1, len(chosen), int(sizes.argmin())).ravel()
-    spectrum, basis = np.linalg.eigh(gram / sizes / sizes[:, None])
-    factor = (basis * np.sqrt(np.maximum(spectrum, 0))).T
+    factor = square_root(gram) / sizes
     # The nearest point of a hull to 0 is, rescaled, the solution of this non-negative problem.
     matrix, goal = np.vstack([factor, sizes.min() / sizes]), np.eye(len(chosen) + 1)[-1]
     solution: Floats = nnls(matrix, goal, maxiter=50 * len(chosen))[0] / sizes

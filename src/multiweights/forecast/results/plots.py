@@ -8,7 +8,8 @@ import numpy as np
 
 from multiweights._core.errors import InputError
 from multiweights._core.validation import as_choice
-from multiweights.forecast.results.scores import FIRST_EXPERT, MEAN, MEDIAN, best_expert
+from multiweights.forecast.results.judge import FIRST_EXPERT, MEAN, MEDIAN
+from multiweights.forecast.results.scores import best_expert
 from multiweights.forecast.results.summary import Summary
 from multiweights.forecast.results.timeline import Timeline
 from multiweights.report.figures import label, new_figure

@@ -9,17 +9,9 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights.forecast.engine.default_blend import WINDOW_HIGH, WINDOW_LOW
-from multiweights.forecast.results.regret import bounds_along, why_no_bound
-from multiweights.forecast.results.scores import (
-    BLEND,
-    FIRST_EXPERT,
-    MEAN,
-    Judge,
-    Score,
-    as_columns,
-    best_expert,
-    tabulate,
-)
+from multiweights.forecast.results.judge import BLEND, FIRST_EXPERT, MEAN, Judge
+from multiweights.forecast.results.regret import bounds_along, final_bounds, why_no_bound
+from multiweights.forecast.results.scores import Score, as_columns, best_expert, tabulate
 from multiweights.forecast.results.summary import Summary, Tally
 from multiweights.forecast.results.timeline import Timeline
 from multiweights.forecast.running.live import Desk
@@ -133,7 +125,8 @@ class Combination:
             memos = memos.reshape(len(memos), n_channels, ran.memory.blend.memo_size)
             guarded = np.any(np.isfinite(memos[:, :, WINDOW_LOW]), axis=1)
             guarded[: ran.batch.n_old] &= ran.renewed
-            for rows, cube in ran.batch.values.blocks(np.flatnonzero(guarded)):
+            for rows in ran.batch.values.in_blocks(np.flatnonzero(guarded)):
+                cube = ran.batch.values.take(rows)
                 low, high = (memos[rows, :, end, None] for end in (WINDOW_LOW, WINDOW_HIGH))
                 counts += ((cube < low) | (cube > high)).any(axis=1).sum(axis=0)
         return self._by_name(counts[self._sorted_places])
@@ -141,10 +134,11 @@ class Combination:
     @cached_property
     def missing(self) -> dict[str, int]:
         """In how many of the rows that were forecast each expert was absent."""
-        counts = np.zeros(len(self.experts), np.int64)
-        for _, cube in self._judge.values.blocks(np.flatnonzero(~np.isnan(self.forecast))):
-            if np.isnan(cube).any():
-                counts += np.isnan(cube).all(axis=1).sum(axis=0)
+        counts, may_lack = np.zeros(len(self.experts), np.int64), ~np.isnan(self.forecast)
+        if (self._totals[2] == len(self._judge.rows)).all():
+            may_lack[self._judge.rows] = False
+        for rows in self._judge.values.in_blocks(np.flatnonzero(may_lack)):
+            counts += np.isnan(self._judge.values.take(rows)).all(axis=1).sum(axis=0)
         return self._by_name(counts)
 
     @property
@@ -155,9 +149,7 @@ class Combination:
     @cached_property
     def regret_bound(self) -> float | None:
         """The rule's bound on ``regret``, from the losses seen, or None if none holds."""
-        return (
-            None if self._why_no_bound else self._bounds(np.array([len(self._ran.batch.order)]))[0]
-        )
+        return None if self._why_no_bound else self._for_best_expert(final_bounds(self._ran))
 
     @cached_property
     def summary(self) -> Summary:
@@ -198,9 +190,14 @@ class Combination:
     @cached_property
     def timeline(self) -> Timeline:
         """Weights, losses and the bound through time, thinned for drawing."""
-        bounds = None if self.regret_bound is None else self._bounds
-        middle = self._weights[:, self._middle]
-        return Timeline.of(self._ran.batch.rows, self._judge, middle, bounds)
+
+        def bounds(stops: Ints) -> list[float | None]:
+            return list(map(self._for_best_expert, bounds_along(self._ran, stops)))
+
+        rows, weights = self._ran.batch.rows, self._weights[:, self._middle]
+        return Timeline.of(
+            rows, self._judge, weights, None if self.regret_bound is None else bounds
+        )
 
     @property
     def is_repeat(self) -> bool:
@@ -249,7 +246,9 @@ class Combination:
         values, rows = self._ran.values(self.experts)
         outcomes = self._ran.batch.rows.outcomes
         scored = np.flatnonzero(~(np.isnan(outcomes) | np.isnan(self.forecasts).any(axis=1)) & rows)
-        return Judge(self.settings, values, outcomes, self.forecasts, scored)
+        return Judge(
+            self.settings, values, outcomes, self.forecasts, scored, self._ran.tape.n_threads
+        )
 
     @cached_property
     def _totals(self) -> Floats:
@@ -290,10 +289,6 @@ class Combination:
         was_absent = counts[FIRST_EXPERT + self.experts.index(name)] < counts[BLEND]
         return why_no_bound(self._ran, name in self.clipped, bool(was_absent))
 
-    def _bounds(self, stops: Ints) -> list[float | None]:
-        """The bound for the best expert after each of the given numbers of rows."""
+    def _for_best_expert(self, bounds: Floats | None) -> float | None:
         place = self._sorted_places[self.experts.index(str(self._best_expert[0]))]
-        bounds = (
-            math.inf if each is None else each[place] for each in bounds_along(self._ran, stops)
-        )
-        return [float(bound) if math.isfinite(bound) else None for bound in bounds]
+        return None if bounds is None or not math.isfinite(bounds[place]) else float(bounds[place])

@@ -67,10 +67,8 @@ class Summary:
     @property
     def coverage(self) -> dict[float, float]:
         """For each quantile level, the share of outcomes at or below its forecast."""
-        n_scored, pairs = (
-            self.scores[0].rows,
-            zip(self.settings.quantiles, self.tally.below, strict=True),
-        )
+        n_scored = self.scores[0].rows
+        pairs = zip(self.settings.quantiles, self.tally.below, strict=True)
         return {level: int(count) / n_scored for level, count in pairs if n_scored}
 
     @property

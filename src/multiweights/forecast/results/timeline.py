@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiweights._core.arrays import Floats, Ints
-from multiweights.forecast.results.scores import BLEND, FIRST_EXPERT, Judge
+from multiweights.forecast.results.judge import BLEND, FIRST_EXPERT, Judge
 from multiweights.forecast.running.rows import Rows, group
 
 _MOST_POINTS = 240

@@ -127,7 +127,9 @@ class Batch:
             pools[horizon] = old.plus([added])
         return pools
 
-    def run(self, pools: Mapping[int, Pool], n_threads: int) -> tuple[Tape, Memory, Bools]:
+    def run(
+        self, pools: Mapping[int, Pool], n_threads: int, audits: bool
+    ) -> tuple[Tape, Memory, Bools]:
         """Issue every forecast and learn what may be learned.
 
         Return the tape, the new memory, and which waiting rows were forecast afresh.
@@ -179,6 +181,7 @@ class Batch:
             records,
             n_threads,
             self._refuse,
+            audits and n_lanes == 1,
         )
         after = replace(memory, states=tape.play(), marks=marks, pools=kept_pools)
         return tape, self._remember(after, records, learned), issued

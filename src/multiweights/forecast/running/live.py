@@ -48,7 +48,8 @@ class Desk:
         for ticket in tickets:
             self._tickets.setdefault((ticket.lane.series, ticket.identity), []).append(ticket)
         self._states = memory.states.copy()
-        self._pools = {horizon: LivePool(pool, settings) for horizon, pool in memory.pools.items()}
+        horizons = {horizon for _, horizon in memory.lanes} if blend.pools else ()
+        self._pools = {horizon: LivePool(memory.pool(horizon), settings) for horizon in horizons}
         self._values, self._records = memory.waiting_values, memory.waiting.records
         self._outcomes = np.array([t.outcome for t in tickets[len(memory.settled) :]], np.float64)
         self._free: list[int] = []
@@ -56,19 +57,19 @@ class Desk:
         self._clock, self._n_kept = memory.clock, memory.n_settled_kept
         self._is_single, self._is_pooled = settings.n_channels == 1, blend.pools
         self._is_immediate = settings.is_immediate and not memory.by_cutoff
-        self._plain_outcomes = not settings.classes
+        self._plain = settings.plain_outcomes
         # With everyone present, a mapping goes into its slot in two calls.
         self._n_usual = len(names) if self._is_single and len(names) > 1 else -1
         if names:
             self._pick, self._write = itemgetter(*names), struct.Struct(f"{len(names)}d").pack_into
-            self._drive = driver.driver(blend.steps(settings.loss))
+            self._drive = driver.driver(blend.steps(settings.loss)).unchecked
             self._work = driver.new_work(settings, blend, memory.prior)
             self._layout = driver.layout_of(settings, blend, len(memory.start[0]), self._source)
 
     def _add_slots(self) -> None:
         n_old, n_new = len(self._outcomes), len(self._outcomes) + 8
         self._values, self._records, self._outcomes = (
-            np.concatenate([array, np.zeros((n_new, *array.shape[1:]))])
+            np.ascontiguousarray(np.concatenate([array, np.zeros((n_new, *array.shape[1:]))]))
             for array in (self._values, self._records, self._outcomes)
         )
         self._source = Values.of_cube(self._values)
@@ -161,10 +162,10 @@ class Desk:
             events[count] = 4 * known.slot + LEARN
             count += 1
         events[count] = 4 * slot + ISSUE
-        inputs = self._flat, self._outcomes, pool, self._events, count + 1
         done = self._drive(
-            self._states, self._layout, self._work, *inputs, self._records, NO_WEIGHTS
-        )
+            self._states, self._layout, self._work, self._flat, self._outcomes, pool,
+            self._events, count + 1, self._records, NO_WEIGHTS,
+        )  # fmt: skip
         if done <= count:
             self._refuse(forecasts, lane, usable, done - 2)
         self._free.pop()
@@ -187,11 +188,7 @@ class Desk:
             raise InputError(
                 f"unknown key {key!r}{where}: it was never predicted, or was settled long ago"
             )
-        if not (
-            type(outcome) is float
-            and self._plain_outcomes
-            and self._settings.accepts_outcome(outcome)
-        ):
+        if not (isinstance(outcome, float) and self._plain[0] <= outcome <= self._plain[1]):
             outcome = read_outcome(outcome, self._settings)
         for ticket in tickets:
             if ticket.outcome is not None and ticket.outcome != outcome:
@@ -203,7 +200,7 @@ class Desk:
                 ticket.outcome = self._outcome_view[ticket.slot] = outcome
                 insort(ticket.lane.ready, ticket, key=_TURN)
                 if self._is_pooled:
-                    self._pool(ticket.lane.horizon).add(
+                    self._pools[ticket.lane.horizon].add(
                         self._source, self._outcomes, ticket.slot, ticket.time
                     )
 
@@ -218,20 +215,15 @@ class Desk:
         values, records = self._values[slots], self._records[slots]
         values[-1], records[-1] = 0.5, 0.0
         events = np.append(4 * np.arange(len(usable)) + LEARN, 4 * len(usable) + ISSUE)
-        pool = self._pool(horizon).closed().sums[-1:] if self._is_pooled else NO_POOL
+        pool = self._pools[horizon].closed().sums[-1:] if self._is_pooled else NO_POOL
         states = self._states[lane.number * n_blends :][:n_blends].copy()
         weights = np.full((len(slots), n_blends * len(memory.experts)), np.nan)
         work = driver.new_work(self._settings, memory.blend, memory.prior)
         inputs = values.ravel(), self._outcomes[slots], pool, events, len(events)
         self._drive(states, self._layout, work, *inputs, records, weights)
         columns = weights[-1].reshape(n_blends, -1).T
-        found = dict(
-            zip(
-                memory.sorted_experts,
-                columns if n_blends > 1 else columns[:, 0].tolist(),
-                strict=True,
-            )
-        )
+        shares = columns if n_blends > 1 else columns[:, 0].tolist()
+        found = dict(zip(memory.sorted_experts, shares, strict=True))
         return {name: found[name] for name in memory.experts}
 
     def _what_calls_need(self) -> str:
@@ -276,6 +268,8 @@ class Desk:
         if len(self._states) == n_lanes * self._memory.n_blends:
             spare = self._memory.new_states(n_lanes + 1)
             self._states = np.vstack([self._states, spare]) if n_lanes else spare
+        if self._is_pooled and horizon not in self._pools:
+            self._pools[horizon] = LivePool(self._memory.pool(horizon), self._settings)
         self._lanes[series, horizon] = lane = Lane(n_lanes, series, horizon)
         return lane
 
@@ -323,20 +317,16 @@ class Desk:
             "it was withdrawn, and its key is open again"
         )
 
-    def _pool(self, horizon: int) -> LivePool:
-        if horizon not in self._pools:
-            self._pools[horizon] = LivePool(self._memory.pool(horizon), self._settings)
-        return self._pools[horizon]
-
     def _pool_sums(self, ticket: Ticket) -> Floats:
         lane, turn, time, cutoff = ticket.lane, ticket.turn, ticket.time, ticket.cutoff
         if cutoff is None:
-            settings = self._settings
-            unusable = int(last_usable_turn(turn, settings.delay, settings.update_every)) + 1
-            earlier = lane.waiting.get(unusable)
-            time = time if unusable == turn else earlier.time if earlier else -math.inf
+            if not self._is_immediate:
+                delay, update_every = self._settings.delay, self._settings.update_every
+                unusable = int(last_usable_turn(turn, delay, update_every)) + 1
+                earlier = lane.waiting.get(unusable)
+                time = time if unusable == turn else earlier.time if earlier else -math.inf
             cutoff = math.inf if math.isnan(time) else just_before(time)
-        pool = self._pool(lane.horizon)
+        pool = self._pools[lane.horizon]
         self._records[ticket.slot, -1] = pool.row_at(cutoff)
         return pool.sums
 

@@ -10,13 +10,14 @@ from multiweights.forecast.engine.pool import KEPT_TIMES, Pool, outcome_adder
 from multiweights.forecast.engine.values import Values
 from multiweights.forecast.settings import Settings
 
-_ONE_TIME = np.zeros(1)
+# With this as the only distinct time, a row goes to the first row of the sums whatever its time.
+_ANY_TIME = np.array([-math.inf])
 
 
 class LivePool:
     def __init__(self, pool: Pool, settings: Settings) -> None:
-        self._add, self._levels = outcome_adder(settings.loss), np.array(settings.levels)
-        self._row, self._added = np.zeros(1, np.int64), np.empty((1, pool.sums.shape[1]))
+        self._add, self._levels = outcome_adder(settings.loss).unchecked, np.array(settings.levels)
+        self._row = np.zeros(1, np.int64)
         self._work = np.empty((2, pool.sums.shape[1] // (2 * len(self._levels))))
         self._open(pool)
 
@@ -34,6 +35,8 @@ class LivePool:
 
     def row_at(self, cutoff: float) -> int:
         """The row of ``sums`` that a forecast with this cutoff may use."""
+        if cutoff == self._latest_cutoff >= self._reach:
+            return bisect_right(self._times, cutoff)
         if self._latest_cutoff < cutoff < math.inf:
             self._latest_cutoff = cutoff
         # Sums that closing would drop go unused, or resuming would change the numbers.
@@ -45,14 +48,19 @@ class LivePool:
         """Add one row's outcome. If its key is not a time, it joins the latest."""
         if len(self._times) + 1 == len(self.sums):
             self._open(self.closed())
-        times, sums, added = self._times, self.sums, self._added
+        times, sums = self._times, self.sums
         if math.isnan(time):
             time = times[-1] if times else 0.0
-        place = bisect_left(times, time)
-        if place == len(times) or times[place] != time:
-            times.insert(place, time)
-            sums[place + 1 : len(times) + 1] = sums[place : len(times)]
-        added.fill(0.0)
-        source = values.flat[row * values.stride :], 0, values.offsets.ravel(), self._levels
-        self._add(*source, outcomes[row:], _ONE_TIME, self._row, _ONE_TIME, self._work, added)
-        sums[place + 1 : len(times) + 1] += added
+        first = bisect_left(times, time) + 1
+        if first > len(times) or times[first - 1] != time:
+            times.insert(first - 1, time)
+            sums[first : len(times) + 1] = sums[first - 1 : len(times)]
+        is_latest = first == len(times)
+        added = sums[first:] if is_latest else np.zeros_like(sums[:1])
+        self._row[0] = row
+        self._add(
+            values.flat, values.stride, values.offsets.ravel(), self._levels, outcomes,
+            outcomes, self._row, _ANY_TIME, self._work, added,
+        )  # fmt: skip
+        if not is_latest:
+            sums[first : len(times) + 1] += added

@@ -25,8 +25,10 @@ class Ran:
     renewed: Bools
 
     @classmethod
-    def of(cls, batch: Batch, pools: Mapping[int, Pool], n_threads: int) -> Self:
-        return cls(batch, *batch.run(pools, n_threads))
+    def of(
+        cls, batch: Batch, pools: Mapping[int, Pool], n_threads: int, audits: bool = False
+    ) -> Self:
+        return cls(batch, *batch.run(pools, n_threads, audits))
 
     def by_table_row(self, array: Floats) -> Floats:
         """Put an array over the batch's rows in the table's order, with NaN for settled rows."""

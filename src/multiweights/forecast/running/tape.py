@@ -29,12 +29,14 @@ class Tape:
     n_threads: int
     #: Raises the error for a row that was refused, while learning from it or not.
     refuse: Callable[[int, bool], NoReturn]
+    #: Whether the states keep the totals that only a bound needs.
+    audits: bool
 
     def play(self, weights: Floats = NO_WEIGHTS) -> Floats:
         """Fill the records, and ``weights`` if given. Return the states after the last event."""
         memory, settings, blend = self.memory, self.memory.settings, self.memory.blend
-        states, drive = memory.states.copy(), driver(blend.steps(settings.loss))
-        layout = layout_of(settings, blend, len(memory.start[0]), self.values)
+        states, drive = memory.states.copy(), driver(blend.steps(settings.loss)).compiled
+        layout = layout_of(settings, blend, len(memory.start[0]), self.values, self.audits)
         cuts = self._cuts()
         parts = [
             (self.events[cuts[k] : cuts[k + 1]], new_work(settings, blend, memory.prior))

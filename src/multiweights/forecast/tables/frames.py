@@ -1,29 +1,33 @@
 """Users' dataframes: into arrays, and back into frames of the same kind."""
 
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from multiweights._core.arrays import Bools, Floats, Ints
-from multiweights._core.categories import name_of, number_column
+from multiweights._core.arrays import Bools, Floats
+from multiweights._core.categories import name_of
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
 from multiweights.forecast.engine.values import ABSENT
-from multiweights.forecast.running.memory import LARGEST_STEP, Clock, are_comparable
+from multiweights.forecast.running.memory import Clock, are_comparable
 from multiweights.forecast.running.rows import Place, Rows
 from multiweights.forecast.settings import PROBABILITY_SLACK, Settings
-from multiweights.forecast.tables.roles import CALENDAR, Kind, Roles, assign_roles
+from multiweights.forecast.tables.columns import (
+    as_instants,
+    as_matrix,
+    as_numbers,
+    column_kinds,
+    factorize,
+    holds_numpy_numbers,
+    nulls,
+)
+from multiweights.forecast.tables.roles import CALENDAR, Roles, assign_roles
 from multiweights.io.tables.columns import find_column
 
 _FEWEST_COUNTED = 20
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
-
 Frame = nw.DataFrame[Any]
-Column = nw.Series[Any]
 
 
 class Table:
@@ -44,13 +48,16 @@ class Table:
         """Convert and check the columns. Forecasts out of range are found as they are used."""
         roles, names = self.roles, self.roles.forecast_columns
         # The keys are copied, so that results do not follow later edits of the user's frame.
-        target = nw.col(roles.target) if roles.target in self._schema else nw.lit(None, nw.Float64)
-        self.keys = self.frame.select(*roles.keys, target.alias(roles.target)).clone()
+        if roles.target in self._schema:
+            self.keys = self.frame.select(*roles.keys, roles.target).clone()
+        else:
+            no_outcomes = nw.lit(None, nw.Float64).alias(roles.target)
+            self.keys = self.frame.select(*roles.keys, no_outcomes).clone()
         place = _placer(self.keys, roles, names)
         table, positions = self._forecasts(names), {name: j for j, name in enumerate(names)}
         series, series_names = None, [""]
         if roles.series is not None:
-            _require(~_nulls(self.keys[roles.series]), place, f"has no {roles.series!r}")
+            _require(~nulls(self.keys[roles.series]), place, f"has no {roles.series!r}")
             series, distinct = factorize(self.keys[roles.series])
             numbers: dict[str, int] = {}
             codes = [numbers.setdefault(name_of(name), len(numbers)) for name in distinct]
@@ -79,28 +86,27 @@ class Table:
     def _forecasts(self, names: list[str]) -> Floats:
         if not names:
             return np.empty((len(self), 0))
-        frame = self.frame[names]
+        frame = self.frame.select(names)
         others = [name for name in names if self._schema[name] != nw.Float64]
         if frame.implementation.is_pandas():
             dtypes = frame.to_native().dtypes.items()
-            others = [n for n, d in dtypes if not (isinstance(d, np.dtype) and d.kind in "fiu")]
+            others = [n for n, d in dtypes if not holds_numpy_numbers(d)]
         if others:
             frame = frame.with_columns(
-                nw.new_series(name, _numbers(frame[name]), backend=frame.implementation)
+                nw.new_series(name, as_numbers(frame[name]), backend=frame.implementation)
                 for name in others
             )
-        # The array may be a view. While this frame lives, pandas copies before any edit.
-        self._viewed = frame
-        return np.asarray(frame.to_numpy(), np.float64)
+        self._viewed = frame  # While it lives, pandas copies before any edit of the user's.
+        return as_matrix(frame)
 
     def _outcomes(self, place: Place) -> Floats:
         column, settings = self.keys[self.roles.target], self.settings
         if settings.classes:
             codes, distinct = factorize(column.drop_nulls())
             outcomes = np.full(len(column), np.nan)
-            outcomes[~_nulls(column)] = np.array([*map(settings.class_number, distinct)])[codes]
+            outcomes[~nulls(column)] = np.array([*map(settings.class_number, distinct)])[codes]
         else:
-            outcomes = _numbers(column)
+            outcomes = as_numbers(column)
         usable = settings.accepts_outcome(outcomes) | np.isnan(outcomes)
         if not usable.all():
             given, need = column[int(np.argmin(usable))], settings.requirement(of_outcome=True)
@@ -112,11 +118,11 @@ class Table:
         if time is None:
             self._check_calendar(place)
             return None, None, "integers"
-        times, clock = _instants(self.keys[time])
+        times, clock = as_instants(self.keys[time])
         _require(np.isfinite(times), place, f"has no {time!r}")
         if cutoff is None:
             return times, None, clock
-        cutoffs, cutoff_clock = _instants(self.keys[cutoff])
+        cutoffs, cutoff_clock = as_instants(self.keys[cutoff])
         undated = ~np.isfinite(cutoffs)
         if undated.any():  # Such a row may bring an outcome, but no forecast.
             _require(~undated | np.isnan(table).all(axis=1), place, f"has no {cutoff!r}")
@@ -131,7 +137,7 @@ class Table:
         found = (find_column(self._schema, field) for field in CALENDAR)
         names = [name for name in found if name and self._schema[name].is_numeric()]
         if names and not self.settings.row_order:
-            order = np.lexsort([_numbers(self.frame[name]) for name in reversed(names)])
+            order = np.lexsort([as_numbers(self.frame[name]) for name in reversed(names)])
             _require(
                 order == np.arange(len(order)),
                 place,
@@ -142,9 +148,8 @@ class Table:
     def _check_classes(self, rows: Rows) -> None:
         for expert, columns in rows.columns.items() if self.settings.classes else ():
             chances = rows.table[:, columns]
-            sound = (abs(chances.sum(axis=1) - 1) <= PROBABILITY_SLACK) | np.isnan(chances).all(
-                axis=1
-            )
+            is_absent = np.isnan(chances).all(axis=1)
+            sound = is_absent | (abs(chances.sum(axis=1) - 1) <= PROBABILITY_SLACK)
             _require(sound, rows.place, f"has probabilities for {expert!r} that do not sum to 1")
 
     def _check_counters(self, rows: Rows, names: list[str]) -> None:
@@ -184,11 +189,8 @@ class Table:
     def _native(self, frame: Frame, like_rows: bool) -> Any:
         if not frame.implementation.is_pandas_like():
             floats = [name for name, dtype in frame.schema.items() if dtype == nw.Float64]
-            return (
-                frame.with_columns(nw.col(floats).fill_nan(None)).to_native()
-                if floats
-                else frame.to_native()
-            )
+            frame = frame.with_columns(nw.col(floats).fill_nan(None)) if floats else frame
+            return frame.to_native()
         native = frame.to_native()
         if like_rows:
             native = native.drop(columns=[n for n in self._index.names if n in native.columns])
@@ -226,80 +228,6 @@ def _as_frame(native: Any) -> tuple[Frame, Any]:
         raise InputError(f"the table must be a pandas, polars or Arrow one, not {kind}") from None
     except nw.exceptions.DuplicateError as error:
         raise InputError(" ".join(str(error).split())) from None
-
-
-def column_kinds(frame: Frame, schema: nw.Schema) -> dict[str, Kind]:
-    """Text that is mostly numbers counts as numbers, so that the stray text gets its error."""
-    kinds: dict[str, Kind] = {}
-    for name, dtype in schema.items():
-        if dtype.is_numeric():
-            kinds[name] = "numbers"
-        elif dtype in (nw.Date, nw.Datetime):
-            kinds[name] = "dates"
-        elif dtype in (nw.String, nw.Object, nw.Unknown, nw.Categorical):
-            from multiweights.io.tables.numbers import is_mostly_numbers
-
-            present = frame[name].drop_nulls() if frame[name].null_count() else frame[name]
-            sample = present.gather_every(len(present) // 1000 + 1).to_list()
-            kinds[name] = "numbers" if is_mostly_numbers(sample) else "other"
-        else:
-            kinds[name] = "other"
-    return kinds
-
-
-def _nulls(column: Column) -> Bools:
-    return np.asarray(column.is_null().to_numpy(), np.bool_)
-
-
-def _numbers(column: Column) -> Floats:
-    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
-        return np.ascontiguousarray(column.cast(nw.Float64).to_numpy(), np.float64)
-    if column.null_count() == len(column):
-        return np.full(len(column), np.nan)
-    from multiweights.io.tables.numbers import require_numbers
-
-    return require_numbers(column).to_numpy()
-
-
-def _instants(column: Column) -> tuple[Floats, Clock]:
-    """Times as numbers. Dates are microseconds since 1970, in UTC if they have a zone."""
-    is_whole = column.dtype.is_integer()
-    if not column.dtype.is_numeric() and column.dtype not in (nw.Date, nw.Datetime):
-        is_whole = all(str(value).lstrip("-").isdigit() for value in column.drop_nulls().head(100))
-        column = column if is_whole else _parsed_times(column)
-    if column.dtype in (nw.Date, nw.Datetime):
-        has_zone = getattr(column.dtype, "time_zone", None)
-        return _numbers(
-            column.dt.timestamp("us")
-        ), "dates with a time zone" if has_zone else "dates"
-    times = _numbers(column)
-    return times, "integers" if is_whole and times.min(
-        initial=LARGEST_STEP
-    ) < LARGEST_STEP else "numbers"
-
-
-def _parsed_times(text: Column) -> Column:
-    # polars hangs in a forked child, which users of pandas would not expect: their own library
-    # reads plain ISO dates.
-    if not text.implementation.is_polars() and _ISO.fullmatch(str(text.drop_nulls()[0])):
-        with suppress(TypeError, ValueError):
-            return text.cast(nw.Datetime("us"))
-    from multiweights.io.tables.dates import parse_times
-
-    return nw.from_native(parse_times(text), series_only=True)
-
-
-def factorize(column: Column) -> tuple[Ints, list[Any]]:
-    """Number the values of a column without gaps, in order of appearance."""
-    if len(column) == 0:
-        return np.empty(0, np.int64), []
-    # Runs of one value, as in a table sorted by series, need looking up only once.
-    sample = column.head(100)
-    if sample.n_unique() > len(sample) // 2 or column.dtype in (nw.Categorical, nw.Object):
-        return number_column(column)
-    starts = np.append(0, np.flatnonzero((column[1:] != column[:-1]).to_numpy()) + 1)
-    codes, distinct = number_column(column[starts])
-    return np.repeat(codes, np.diff(starts, append=len(column))), distinct
 
 
 def _placer(keys: Frame, roles: Roles, names: Sequence[str]) -> Place:
