@@ -22,8 +22,9 @@ from benchmarks.harness import (
     ratio,
     timed,
 )
-from multiweights.lp.positive.api import as_pair
 from multiweights.lp.positive.incumbent import Incumbent
+from multiweights.lp.positive.inputs import as_pair
+from multiweights.lp.positive.pair import COVER, PACKING
 
 TOL = 1e-3
 
@@ -111,7 +112,7 @@ def pdlp(problem, limit):
     seconds = perf_counter() - began
     primal, dual = result.primal_solution.clip(0, problem.x_max), np.abs(result.dual_solution)
     x, y = (primal, dual) if problem.covering else (dual, primal)
-    pair = as_pair(*problem[1:], covering=problem.covering, n_threads=1)
+    pair = as_pair(*problem[1:], COVER if problem.covering else PACKING, n_threads=1)
     best = Incumbent(pair)
     best.offer_cover(x, pair.cover.loads_on(pair.packing, x))
     best.offer_packing(y, pair.packing.loads_on(pair.cover, y), x)

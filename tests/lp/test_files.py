@@ -55,6 +55,17 @@ def test_an_element_named_twice_is_covered_once(read):
     assert read("1 2\n 3 5\n 3 1 1 2\n").A.toarray().tolist() == [[1, 1]]
 
 
+def test_numbers_are_read_exactly(read):
+    rng = np.random.default_rng(0)
+    costs = [f"{value:.{rng.integers(18)}f}" for value in rng.lognormal(0, 9, 40_000)]
+    costs += [".5", "5.", "+3", "007", "1E3", "2.5e-3", "9007199254740993", "1" * 40]
+    text = f"1 {len(costs)}\r\n" + "\r\n".join(costs) + "\r\n1 1"
+    assert read(text).c.tolist() == list(map(float, costs))
+    for word in (".", "1.2.3", "1_0", "1,5", "-", "1e", "1-2"):
+        with pytest.raises(mw.InputError, match=re.escape(f"line 40010: '{word}' is not a number")):
+            read(f"{text} {word}")
+
+
 def test_knapsack_files_hold_several_problems(read):
     assert [read(MKNAP, problem=k).solve().value for k in (1, 2)] == pytest.approx([13.8, 1.5])
     with pytest.raises(mw.InputError, match="no problem 3; it holds 2"):

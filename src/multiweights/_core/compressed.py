@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from multiweights._core.arrays import Bools
+from multiweights._core.arrays import Bools, Floats
 from multiweights._core.errors import InputError
 from multiweights._core.validation import place
 
@@ -25,6 +25,17 @@ def as_compressed(matrix: Any, name: str) -> Any:
     except ValueError as error:
         raise InputError(f"{name} is not a sound sparse matrix: {error}") from None
     return checked
+
+
+def from_dense(dense: Floats) -> Any:
+    """The same as ``csr_array(dense)``, in a fraction of its time and memory."""
+    from scipy import sparse
+
+    filled = dense != 0
+    kind = sparse.get_index_dtype(maxval=dense.size)
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=kind), dense.shape)[filled]
+    starts = np.concatenate([[0], filled.sum(axis=1).cumsum()], dtype=kind)
+    return sparse.csr_array((dense[filled], columns, starts), dense.shape)
 
 
 def tidy_copy(matrix: Any) -> Any:

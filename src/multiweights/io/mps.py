@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +12,39 @@ from scipy import sparse
 from multiweights._core.errors import InputError
 from multiweights._core.extras import require_extra
 from multiweights.io.lp_model import LinearProgram
+from multiweights.io.sources import Source
 
 # HiGHS minimises in spite of two of these: "OBJSENSE MAXIMIZE" on one line, and PuLP's comment.
-_SENSE = re.compile(r"^(?:OBJSENSE\s+|\*SENSE:)(MAX|MIN)", re.IGNORECASE | re.MULTILINE)
-_ROWS = re.compile(r"^[ \t]*ROWS\s*$", re.IGNORECASE | re.MULTILINE)
-_END = re.compile(r"\n[ \t]*ENDATA", re.IGNORECASE)
+_SENSE = re.compile(rb"^(?:OBJSENSE\s+|\*SENSE:)(MAX|MIN)", re.IGNORECASE | re.MULTILINE)
+_ROWS = re.compile(rb"^[ \t]*ROWS\s*$", re.IGNORECASE | re.MULTILINE)
+_END = re.compile(rb"(?s:.*)\n[ \t]*ENDATA", re.IGNORECASE)
 # It skips, in silence, a line's second row if its value is missing.
-_NO_VALUE = re.compile(r"\n[ \t]+\S++[ \t]+\S++[ \t]+[-+.\d]\S*+[ \t]+([A-Za-z]\S*+)[ \t]*\n")
+_NO_VALUE = re.compile(rb"\n[ \t]++\S++[ \t]++\S++[ \t]++[-+.\d]\S*+[ \t]++([A-Za-z]\S*+)[ \t]*+\n")
 # It reads on after these warnings, and would hand over another problem than the one meant.
 _FAULT = re.compile("ERROR|ignored|same name")
 
 
-def is_mps(text: str) -> bool:
-    return _ROWS.search(text) is not None
+def is_mps(file: Source) -> bool:
+    return not file.head.lstrip()[:1].isdigit() and _ROWS.search(_text(file)) is not None
 
 
-def parse_mps(text: str, name: str) -> LinearProgram:
-    """Read fixed or free MPS. ``name`` is the file's, for messages."""
+def _text(file: Source) -> bytes:
+    text = file.data.removeprefix(BOM_UTF8)
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def parse_mps(file: Source) -> LinearProgram:
+    """Read fixed or free MPS from a UTF-8 file."""
     require_extra("mps")
     import highspy
 
+    name, text = file.name, _text(file)
     rows = _ROWS.search(text)
-    if rows is None or not _END.search(text, rows.end()):
+    if rows is None or not _END.match(text, rows.end()):
         raise InputError(f"{name} is cut short, or is not MPS: it needs ROWS and ENDATA lines")
     if lacking := _NO_VALUE.search(text, rows.end()):
-        line = text.count("\n", 0, lacking.end())
-        raise InputError(f"{name}, line {line}: {lacking[1][:40]!r} has no value")
+        line, row = text.count(b"\n", 0, lacking.end()), lacking[1].decode()
+        raise InputError(f"{name}, line {line}: {row[:40]!r} has no value")
     model = _load(highspy.Highs(), text, name)
     if model.hessian_.dim_:
         raise InputError(f"{name} has a quadratic objective, so it is not an LP")
@@ -45,7 +53,7 @@ def parse_mps(text: str, name: str) -> LinearProgram:
     if {kinds.kSemiContinuous, kinds.kSemiInteger} & set(integrality):
         raise InputError(f"{name} has semi-continuous variables, so it is not an LP")
     entries, senses = lp.a_matrix_, _SENSE.findall(text, 0, rows.start())
-    stated = senses[-1].upper() == "MAX" if senses else lp.sense_ == highspy.ObjSense.kMaximize
+    stated = senses[-1].upper() == b"MAX" if senses else lp.sense_ == highspy.ObjSense.kMaximize
     return LinearProgram(
         matrix=sparse.csc_array(
             (
@@ -68,7 +76,7 @@ def parse_mps(text: str, name: str) -> LinearProgram:
     )
 
 
-def _load(highs: Any, text: str, name: str) -> Any:
+def _load(highs: Any, text: bytes, name: str) -> Any:
     messages: list[str] = []
     highs.setOptionValue("log_to_console", False)
     highs.setOptionValue("small_matrix_value", 1e-12)  # The least that it allows.
@@ -77,7 +85,7 @@ def _load(highs: Any, text: str, name: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         # It takes only a path, and tells the format by the path's ending.
         path = Path(folder) / "model.mps"
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(text)
         status = highs.readModel(str(path))
     faults = [m for m in messages if m.startswith(("ERROR", "WARNING")) and _FAULT.search(m)]
     if faults or status.name == "kError":

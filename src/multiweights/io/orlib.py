@@ -1,27 +1,26 @@
 """OR-Library's set-cover and knapsack files: numbers, with line breaks anywhere."""
 
-import re
-import warnings
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Literal, NoReturn
+from collections.abc import Callable
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from multiweights._core.arrays import Floats, Ints
+from multiweights._core.arrays import Floats, OutVector, Vector, writes
+from multiweights._core.compressed import from_dense
 from multiweights._core.errors import InputError
+from multiweights._core.jit import kernel
 from multiweights.io.lp_model import LinearProgram
+from multiweights.io.numerals import find_word, read_numbers
+from multiweights.io.sources import Source
 
 Layout = Literal["scp", "rail", "mknap"]
 
-_Narrow = NDArray[np.int32]
-_GAP, _PIECE = re.compile(r"\s(?=\S)"), 1 << 20
-_WORD = re.compile(r"\S+", re.ASCII)
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_Narrow = Annotated[NDArray[np.int32], writes(np.int32)]
 # Rows that no column names take no room in a rail file, but do in memory.
 _MOST_UNNAMED_ROWS = 100_000
+_BAD_COUNT, _BAD_ITEM = 1, 2
 
 
 class _Misfit(Exception):
@@ -47,39 +46,63 @@ class _Numbers:
         return int(value)
 
     def lists(
-        self, n_lists: int, n_items: int, item: str, leading: int
-    ) -> tuple[Ints, _Narrow, _Narrow]:
-        """Read lists that each hold ``leading`` numbers, a count and that many items from 1 up.
+        self, n_lists: int, n_items: int, item: str, costs: bool
+    ) -> tuple[Floats, tuple[Floats, _Narrow, _Narrow]]:
+        """Read the rest: lists of a cost if they have one, a count and that many items from 1 up.
 
-        Return where each list begins in the file, and the items in compressed sparse form.
+        Return the costs, and the lists in compressed sparse form.
         """
-        begin, heads = self.at, []
-        for _ in range(n_lists):
-            heads.append(self.at)
-            self.at += leading
-            self.take(self.count(f"{item}s"), f"the {item}s of a list")
-        firsts = np.array([*heads, self.at], np.int64)
-        is_item = np.ones(self.at, np.bool_)
-        is_item[:begin] = False
-        is_item[firsts[:-1, None] + np.arange(leading + 1)] = False
-        items = self.values[: self.at][is_item]
-        wrong = (items < 1) | (items > n_items) | (items != np.rint(items))
-        if wrong.any():
-            at = int(np.flatnonzero(is_item)[np.argmax(wrong)])
-            raise _Misfit(at, f"{self.values[at]:g} is not a {item} from 1 to {n_items}")
-        starts = firsts - begin - (leading + 1) * np.arange(n_lists + 1)
-        return firsts[:-1], items.astype(np.int32) - 1, starts.astype(np.int32)
+        rest = self.values[self.at :]
+        n_lists = min(n_lists, len(rest) + 1)
+        heads, starts = np.empty(n_lists * costs), np.zeros(n_lists + 1, np.int32)
+        items, seen = np.empty(len(rest), np.int32), np.full(n_items + 1, -1, np.int32)
+        length, fault = _walk(rest, heads, starts, items, seen)
+        self.at += length
+        if fault == _BAD_COUNT:
+            self.count(f"{item}s")
+        if fault == _BAD_ITEM:
+            value = self.take(1, f"the {item}s of a list")[0]
+            raise _Misfit(self.at - 1, f"{value:g} is not a {item} from 1 to {n_items}")
+        self.finish()
+        return heads, (np.ones(starts[-1]), items[: starts[-1]], starts)
 
     def finish(self) -> None:
         if self.at < len(self.values):
             raise _Misfit(self.at, "numbers are left over")
 
 
+@kernel
+def _walk(
+    values: Vector, costs: OutVector, starts: _Narrow, items: _Narrow, seen: _Narrow
+) -> tuple[int, int]:
+    """Return how many numbers were read, and what is wrong with the next, if anything."""
+    at = kept = 0
+    for line in range(len(starts) - 1):
+        if len(costs) and at < len(values):
+            costs[line], at = values[at], at + 1
+        if at == len(values) or values[at] < 0.0 or values[at] != np.floor(values[at]):
+            return at, _BAD_COUNT
+        count, at = int(min(values[at], len(values))), at + 1
+        for _ in range(count):
+            value = values[at] if at < len(values) else 0.0
+            if not (1.0 <= value < len(seen) and value == np.floor(value)):
+                return at, _BAD_ITEM
+            item = np.uint64(value)
+            items[kept], at = item - 1, at + 1
+            kept += seen[item] != line  # A set that names an element twice covers it once.
+            seen[item] = line
+        starts[line + 1] = kept
+    return at, 0
+
+
 def _set_cover(matrix: sparse.csr_array | sparse.csc_array, costs: Floats) -> LinearProgram:
-    matrix.sum_duplicates()
-    matrix.data[:] = 1.0  # A set that names an element twice covers it once.
     m, n = matrix.shape
     return _binary(matrix, np.ones(m), np.full(m, np.inf), costs, np.full(n, np.inf), False)
+
+
+def _knapsack(weights: Floats, capacities: Floats, profits: Floats) -> LinearProgram:
+    (m, n), matrix = weights.shape, from_dense(weights)
+    return _binary(matrix, np.full(m, -np.inf), capacities.copy(), profits, np.ones(n), True)
 
 
 def _binary(
@@ -108,33 +131,29 @@ def _binary(
 def _scp(numbers: _Numbers) -> list[LinearProgram]:
     m, n = numbers.count("rows"), numbers.count("columns")
     costs = numbers.take(n, "the costs")
-    _, columns, starts = numbers.lists(m, n, "column", leading=0)
-    numbers.finish()
-    return [_set_cover(sparse.csr_array((np.ones(len(columns)), columns, starts), (m, n)), costs)]
+    _, rows = numbers.lists(m, n, "column", costs=False)
+    return [_set_cover(sparse.csr_array(rows, (m, n)), costs)]
 
 
 def _rail(numbers: _Numbers) -> list[LinearProgram]:
     m, n = numbers.count("rows"), numbers.count("columns")
     if m > len(numbers.values) + _MOST_UNNAMED_ROWS:
         raise _Misfit(0, f"the file is far too short for {m:g} rows")
-    heads, rows, starts = numbers.lists(n, m, "row", leading=1)
-    numbers.finish()
-    matrix = sparse.csc_array((np.ones(len(rows)), rows, starts), (m, n))
-    return [_set_cover(matrix, numbers.values[heads])]
+    costs, columns = numbers.lists(n, m, "row", costs=True)
+    return [_set_cover(sparse.csc_array(columns, (m, n)), costs)]
 
 
 def _mknap(numbers: _Numbers) -> list[LinearProgram]:
-    programs = []
+    problems = []
     for _ in range(numbers.count("problems")):
         n, m = numbers.count("items"), numbers.count("knapsacks")
         if not (m and n):
             raise _Misfit(numbers.at - 1, "a problem has no items or no knapsacks")
         profits = numbers.take(1 + n, "the profits")[1:]  # After the best value known.
-        matrix = sparse.csr_array(numbers.take(m * n, "the weights").reshape(m, n))
-        capacities = numbers.take(m, "the capacities").copy()
-        programs.append(_binary(matrix, np.full(m, -np.inf), capacities, profits, np.ones(n), True))
+        weights = numbers.take(m * n, "the weights").reshape(m, n)
+        problems.append((weights, numbers.take(m, "the capacities"), profits))
     numbers.finish()
-    return programs
+    return [_knapsack(*problem) for problem in problems]
 
 
 _READERS: dict[Layout, Callable[[_Numbers], list[LinearProgram]]] = {
@@ -144,61 +163,29 @@ _READERS: dict[Layout, Callable[[_Numbers], list[LinearProgram]]] = {
 }
 
 
-def parse_orlib(text: str, name: str, layout: Layout | None = None) -> list[LinearProgram]:
-    """Read a file's problems. Without a layout, the numbers must fit exactly one."""
-    values = _as_numbers(text, name)
-    fits, misfits = {}, []
+def parse_orlib(file: Source, layout: Layout | None = None) -> list[LinearProgram]:
+    """Read a UTF-8 file's problems. Without a layout, the numbers must fit exactly one."""
+    name, values = file.name, read_numbers(file)
+    if not len(values):
+        raise InputError(f"{name} is empty")
+    if not (finite := np.isfinite(values)).all():
+        line, word = find_word(file, int(np.argmin(finite)))
+        raise InputError(
+            f"{name}, line {line}: {word[:30]!r} is not a number. An OR-Library file holds only "
+            "numbers, and an MPS file has a line that says ROWS"
+        )
+    fits, misfits = {}, {}
     for candidate in _READERS if layout is None else [layout]:
         try:
             fits[candidate] = _READERS[candidate](_Numbers(values))
         except _Misfit as misfit:
-            at, reason = misfit.args
-            misfits.append(f"as {candidate}, {reason} (line {_line(text, at)})")
+            misfits[candidate] = misfit.args
     if len(fits) > 1:
         raise InputError(f"{name} can be read as {' or as '.join(fits)}; give its format")
     if not fits:
-        raise InputError(f"{name} does not follow an OR-Library layout: {'; '.join(misfits)}")
+        reasons = "; ".join(
+            f"as {candidate}, {reason} (line {find_word(file, at)[0]})"
+            for candidate, (at, reason) in misfits.items()
+        )
+        raise InputError(f"{name} does not follow an OR-Library layout: {reasons}")
     return next(iter(fits.values()))
-
-
-def _as_numbers(text: str, name: str) -> Floats:
-    if not text.strip():
-        raise InputError(f"{name} is empty")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", DeprecationWarning)  # NumPy before 2.3 only warns.
-            values = np.concatenate([np.fromstring(piece, sep=" ") for piece in _pieces(text)])
-    except (ValueError, DeprecationWarning):
-        _refuse_words(text, name)
-    if not np.isfinite(values).all():
-        _refuse_words(text, name)
-    return values
-
-
-def _pieces(text: str) -> Iterator[str]:
-    """Cut before words, so that Ctrl-C need not wait for the whole file to be parsed."""
-    start = len(text) - len(text.lstrip())
-    while gap := _GAP.search(text, start + _PIECE):
-        yield text[start : gap.end()]
-        start = gap.end()
-    yield text[start:]
-
-
-def _refuse_words(text: str, name: str) -> NoReturn:
-    word = next(
-        word
-        for word in _WORD.finditer(text)
-        if not (_NUMBER.fullmatch(word[0][:400]) and np.isfinite(float(word[0][:400])))
-        or len(word[0]) > 400
-    )
-    line = text.count("\n", 0, word.start()) + 1
-    raise InputError(
-        f"{name}, line {line}: {word[0][:30]!r} is not a number. An OR-Library file holds only "
-        "numbers, and an MPS file has a line that says ROWS"
-    )
-
-
-def _line(text: str, at: int) -> int:
-    """The line that holds a number, or the last."""
-    word = next(islice(_WORD.finditer(text), at, None), None)
-    return text.count("\n", 0, word.start() if word else len(text.rstrip())) + 1

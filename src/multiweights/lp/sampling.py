@@ -91,8 +91,12 @@ def sparsify(
     support = np.flatnonzero(weights)
     for attempt in count(1):
         n_draws = min(2 ** (attempt - 1), draw_bound)
-        sample = np.zeros(n)
-        sample[support] = generator.multinomial(n_draws, weights[support]) / n_draws
+        shares = generator.multinomial(n_draws, weights[support]) / n_draws
+        sample, drawn = np.zeros(n), support[shares > 0]
+        sample[support] = shares
+        # Most samples fail, which their own columns show without a pass over the matrix.
+        if 16 * len(drawn) < n and (rows[:, drawn] @ sample[drawn]).min() < margin - loss:
+            continue
         if (reached := float((rows @ sample).min())) >= margin - loss:
             break
     return Sample(sample, reached, n_draws, draw_bound, attempt)

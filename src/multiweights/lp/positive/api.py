@@ -1,7 +1,7 @@
 """``solve_covering`` and ``solve_packing``."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,25 +10,22 @@ from numpy.typing import ArrayLike
 from multiweights._core.arrays import Floats
 from multiweights._core.errors import InputError
 from multiweights._core.solving import Callback, Monitor, Solution, Status
-from multiweights._core.threads import thread_count
 from multiweights._core.validation import (
     as_choice,
     as_count,
-    as_floats,
     as_number,
-    as_vector,
-    require_all,
 )
-from multiweights.lp.positive import repair
-from multiweights.lp.positive.incumbent import relative_gap
-from multiweights.lp.positive.lines import LARGEST, rows_and_columns
-from multiweights.lp.positive.pair import COVER, PACKING, Pair, Side
+from multiweights.lp.positive.incumbent import Incumbent, relative_gap
+from multiweights.lp.positive.inputs import as_pair
+from multiweights.lp.positive.pair import COVER, PACKING, Pair
 from multiweights.lp.positive.presolve import presolve
+from multiweights.lp.positive.repair import seal_cover, seal_packing
 from multiweights.lp.positive.rounding import WholeCover, round_cover, with_whole_caps
-from multiweights.lp.positive.search import Search
-from multiweights.lp.positive.textbook import Textbook
+from multiweights.lp.positive.search import search
+from multiweights.lp.positive.textbook import garg_koenemann
 
 Method = Literal["fast", "textbook"]
+_SOLVERS = {"fast": search, "textbook": garg_koenemann}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,13 +70,6 @@ def describe(status: Status, row: str | int | None, column: str | int | None) ->
     if column is not None:
         return f"{status.message}: nothing limits column {column!r}"
     return status.message
-
-
-@dataclass(frozen=True)
-class _Settings:
-    tol: float
-    method: Method
-    max_rounds: int
 
 
 def solve_covering(
@@ -128,18 +118,14 @@ def solve_covering(
     >>> lp.x.round(2), round(lp.lower, 2), lp.whole.value
     (array([0.5, 0.5, 0.5]), 1.5, 2.0)
     """
-    monitor, settings = Monitor(time_limit, callback), _settings(tol, method, max_rounds)
-    pair = as_pair(A, b, c, x_max, covering=True, n_threads=n_threads)
-    if (row := pair.hopeless_row()) is not None:
-        ray = np.eye(1, len(pair.packing), row)[0]
-        return _infinite(Status.INFEASIBLE, monitor, x=np.zeros(len(pair.cover)), dual=ray, row=row)
-    whole_pair = with_whole_caps(pair) if rounding else None
-    with np.errstate(all="ignore"):
-        x, y, outcome = _solve(pair, settings, monitor)
-        whole = round_cover(whole_pair, x, y, outcome["lower"], monitor) if whole_pair else None
-    return LPSolution(
-        x=x, dual=y, value=outcome["upper"], whole=whole, seconds=monitor.seconds, **outcome
-    )
+    monitor = Monitor(time_limit, callback)
+    pair = as_pair(A, b, c, x_max, COVER, n_threads)
+    whole_pair = with_whole_caps(pair) if rounding and pair.hopeless_row is None else None
+    lp = _solve_cover(pair, tol, method, max_rounds, monitor)
+    if whole_pair is None:
+        return lp
+    whole = round_cover(whole_pair, lp.x, lp.dual, lp.lower, monitor)
+    return replace(lp, whole=whole, seconds=monitor.seconds)
 
 
 def solve_packing(
@@ -170,85 +156,52 @@ def solve_packing(
     >>> lp.x.round(6), round(lp.value, 6)
     (array([1. , 0.8, 0. ]), 13.8)
     """
-    monitor, settings = Monitor(time_limit, callback), _settings(tol, method, max_rounds)
-    pair = as_pair(A, b, c, x_max, covering=False, n_threads=n_threads)
-    if (column := pair.hopeless_row()) is not None:
-        x, dual = np.zeros(len(pair.packing)), np.zeros(len(pair.cover))
-        return _infinite(Status.UNBOUNDED, monitor, x=x, dual=dual, column=column)
-    with np.errstate(all="ignore"):
-        dual, x, outcome = _solve(pair, settings, monitor)
-    return LPSolution(x=x, dual=dual, value=outcome["lower"], seconds=monitor.seconds, **outcome)
+    monitor = Monitor(time_limit, callback)
+    pair = as_pair(A, b, c, x_max, PACKING, n_threads)
+    dual = _solve_cover(pair, tol, method, max_rounds, monitor)
+    if dual.row is not None:
+        x, status = np.zeros(len(pair.packing)), Status.UNBOUNDED
+        return replace(dual, status=status, x=x, dual=dual.x, row=None, column=dual.row)
+    return replace(dual, x=dual.dual, dual=dual.x, value=dual.lower)
 
 
-def _settings(tol: float, method: Method, rounds: int | None) -> _Settings:
-    return _Settings(
-        as_number(tol, "tol", above=0),
-        as_choice(method, "method", ("fast", "textbook")),
-        2**62 if rounds is None else as_count(rounds, "max_rounds", at_least=0),
+@np.errstate(all="ignore")
+def _solve_cover(
+    pair: Pair, tol: float, method: Method, max_rounds: int | None, monitor: Monitor
+) -> LPSolution:
+    """The solution of the pair's covering LP."""
+    tol = as_number(tol, "tol", above=0)
+    solver = _SOLVERS[as_choice(method, "method", _SOLVERS)]
+    max_rounds = 2**62 if max_rounds is None else as_count(max_rounds, "max_rounds", at_least=0)
+    if (row := pair.hopeless_row) is not None:
+        x, y = np.zeros(len(pair.cover)), np.eye(1, len(pair.packing), row)[0]
+        status, rounds, lower, upper = Status.INFEASIBLE, 0, math.inf, math.inf
+    else:
+        presolved = presolve(pair)
+        if presolved.rest.overflows() or not np.isfinite(presolved.x).all():
+            raise InputError("A has entries so small beside b and c that the answer would overflow")
+        best = Incumbent(presolved.rest)
+        # Sealing widens the gap by a few units in the last place.
+        status, rounds = solver(best, 0.999 * tol, max_rounds, monitor)
+        if status is not Status.OPTIMAL:
+            best.polish()
+        x, y = best.x + presolved.x, best.y + presolved.y
+        upper, lower = pair.both(lambda: seal_cover(pair, x), lambda: seal_packing(pair, y))
+        lower = min(lower, upper)
+        # No ratio can measure the hair that sealing may add to a cost of 0.
+        if best.upper == 0 or relative_gap(lower, upper) <= tol:
+            status = Status.OPTIMAL
+        elif status is Status.OPTIMAL:
+            status = Status.STALLED
+    return LPSolution(
+        status=status,
+        value=upper,
+        lower=lower,
+        upper=upper,
+        rounds=rounds,
+        seconds=monitor.seconds,
+        history=monitor.history,
+        x=x,
+        dual=y,
+        row=row,
     )
-
-
-def as_pair(
-    A: Any,
-    b: ArrayLike,
-    c: ArrayLike,
-    x_max: ArrayLike | None,
-    covering: bool,
-    n_threads: int | None,
-) -> Pair:
-    """A packing LP is the dual of a covering LP with the matrix transposed."""
-    rows, columns = rows_and_columns(A)
-    m, n = len(rows.starts) - 1, len(columns.starts) - 1
-    caps = _amounts(math.inf if x_max is None else x_max, "x_max", n, infinite=True)
-    variables = Side(columns, _amounts(c, "c", n), caps, COVER if covering else PACKING)
-    duals = Side(rows, _amounts(b, "b", m), np.full(m, math.inf), -variables.sign)
-    cover, packing = (variables, duals) if covering else (duals, variables)
-    return Pair(cover, packing, threaded=thread_count(n_threads) > 1)
-
-
-def _amounts(given: Any, name: str, size: int, infinite: bool = False) -> Floats:
-    single = np.isscalar(given) or getattr(given, "shape", None) == ()
-    values = (
-        as_floats(given, name, 0, finite=False)
-        if single
-        else as_vector(given, name, size, finite=False)
-    )
-    usable = (values == 0) | (values >= 1 / LARGEST) & (values <= LARGEST)
-    require_all(values >= 0, values, name, "at least 0")
-    need = f"0, or from {1 / LARGEST:g} to {LARGEST:g}"
-    require_all(usable | infinite & (values == math.inf), values, name, need)
-    return np.full(size, values) if single else values
-
-
-def _infinite(status: Status, monitor: Monitor, **fields: Any) -> LPSolution:
-    fields |= {"value": math.inf, "lower": math.inf, "upper": math.inf}
-    return LPSolution(status=status, rounds=0, seconds=monitor.seconds, **fields)
-
-
-def _solve(
-    pair: Pair, settings: _Settings, monitor: Monitor
-) -> tuple[Floats, Floats, dict[str, Any]]:
-    """Return a cover, a packing and the result's other fields, for a pair that has an optimum."""
-    presolved = presolve(pair)
-    rest = presolved.rest
-    if rest.overflows() or not np.isfinite(presolved.x).all():
-        raise InputError("A has entries so small beside b and c that the answer would overflow")
-    solver = Search(rest) if settings.method == "fast" else Textbook(rest)
-    # Sealing widens the gap by a few units in the last place.
-    status = solver.run(0.999 * settings.tol, settings.max_rounds, monitor)
-    if status is not Status.OPTIMAL:
-        solver.best.polish()
-    x, y, rounds = solver.best.x + presolved.x, solver.best.y + presolved.y, solver.rounds
-    # No ratio can measure the hair that sealing may add to a cost of 0.
-    free = solver.best.upper == 0
-    del solver
-    upper, lower = pair.both(
-        lambda: repair.seal_cover(pair, x), lambda: repair.seal_packing(pair, y)
-    )
-    lower = min(lower, upper)
-    if free or relative_gap(lower, upper) <= settings.tol:
-        status = Status.OPTIMAL
-    elif status is Status.OPTIMAL:
-        status = Status.STALLED
-    outcome = {"status": status, "lower": lower, "upper": upper, "rounds": rounds}
-    return x, y, outcome | {"history": monitor.history}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from multiweights.io.lp_model import LinearProgram
 from multiweights.io.mps import is_mps, parse_mps
 from multiweights.io.orlib import parse_orlib
 from multiweights.io.sources import read_source
-from multiweights.lp.positive.api import LPSolution, describe, solve_covering, solve_packing
+from multiweights.lp.positive.api import LPSolution, Method, describe, solve_covering, solve_packing
 from multiweights.lp.positive.pair import NEGLIGIBLE, inner
 from multiweights.lp.positive.rounding import WholeCover
 
@@ -48,21 +49,37 @@ class LPProblem:
     column_names: Sequence[str | int] = field(repr=False)
 
     def solve(
-        self, *, rounding: bool = False, callback: Callback | None = None, **settings: Any
+        self,
+        *,
+        tol: float = 1e-3,
+        rounding: bool = False,
+        method: Method = "fast",
+        max_rounds: int | None = None,
+        time_limit: float | None = None,
+        callback: Callback | None = None,
+        n_threads: int | None = None,
     ) -> LPSolution:
         """Solve with the settings of ``solve_covering``, and answer in the file's own terms.
 
         The dual still prices the rows of ``A``.
         """
-        if callback is not None:
-            settings["callback"] = lambda progress: callback(self._restated(progress))
-        data = self.A, self.b, self.c, self.x_max
         if rounding and (self.kind == "packing" or self.sign < 0 or np.any(self.x_min % 1)):
             raise InputError("rounding needs a covering LP that minimises, with whole lower bounds")
-        if self.kind == "packing":
-            lp = solve_packing(*data, **settings)
-        else:
-            lp = solve_covering(*data, rounding=rounding, **settings)
+        cover = partial(solve_covering, rounding=rounding)
+        lp = (solve_packing if self.kind == "packing" else cover)(
+            self.A,
+            self.b,
+            self.c,
+            self.x_max,
+            tol=tol,
+            method=method,
+            max_rounds=max_rounds,
+            time_limit=time_limit,
+            callback=(lambda now: callback(self._restated(now)))
+            if callable(callback)
+            else callback,
+            n_threads=n_threads,
+        )
         bounds = self._restated(Progress(lp.rounds, lp.seconds, lp.lower, lp.upper))
         whole = lp.whole and WholeCover(
             lp.whole.x + self.x_min, lp.whole.value + self.offset, bounds.lower
@@ -115,18 +132,17 @@ def read_lp(source: FilePath, format: Format | None = None, problem: int = 1) ->
     """
     if format is not None:
         as_choice(format, "format", ("mps", "scp", "rail", "mknap"))
-    problem, file = as_count(problem, "problem"), read_source(source)
-    name, text = file.name, file.text().replace("\r\n", "\n").replace("\r", "\n")
-    if format == "mps" or (format is None and is_mps(text)):
-        programs = [parse_mps(text, name)]
+    problem, file = as_count(problem, "problem"), read_source(source).as_utf8()
+    if format == "mps" or (format is None and is_mps(file)):
+        programs = [parse_mps(file)]
     else:
-        programs = parse_orlib(text, name, format)
+        programs = parse_orlib(file, format)
     if problem > len(programs):
-        raise InputError(f"{name} has no problem {problem}; it holds {len(programs)}")
+        raise InputError(f"{file.name} has no problem {problem}; it holds {len(programs)}")
     try:
         return _standard_form(programs[problem - 1])
     except InputError as error:
-        raise InputError(f"{name} is not a packing or covering LP: {error}") from None
+        raise InputError(f"{file.name} is not a packing or covering LP: {error}") from None
 
 
 def _standard_form(program: LinearProgram) -> LPProblem:
@@ -136,9 +152,9 @@ def _standard_form(program: LinearProgram) -> LPProblem:
     _refuse(
         "column", columns, (program.upper < x_min, "has bounds that cross, so it is infeasible")
     )
-    rises, falls = ((matrix > 0).sum(axis=1) > 0), ((matrix < 0).sum(axis=1) > 0)
+    rises, falls = _rows_with(matrix, matrix.data > 0), _rows_with(matrix, matrix.data < 0)
     # Turn each row so that its entries are positive, and count the variables from their minima.
-    turn, base = np.where(falls, -1.0, 1.0), matrix @ x_min
+    turn, base = np.where(falls, -1.0, 1.0), matrix @ x_min if x_min.any() else 0.0
     least, most = np.where(
         falls,
         [base - program.row_upper, base - program.row_lower],
@@ -183,6 +199,15 @@ def _standard_form(program: LinearProgram) -> LPProblem:
         row_names=program.row_names,
         column_names=columns,
     )
+
+
+def _rows_with(matrix: Any, marked: Bools) -> Bools:
+    """Which rows hold a marked entry."""
+    if not marked.any():
+        return np.zeros(matrix.shape[0], np.bool_)
+    marks = type(matrix)((marked, matrix.indices, matrix.indptr), matrix.shape)
+    found: Bools = marks @ np.ones(matrix.shape[1], np.bool_)
+    return found
 
 
 def _is_covering(costs: Floats, demands: Bools, limits: Bools) -> bool:

@@ -104,6 +104,7 @@ class Pair:
             return np.where(self.packing.lines.lengths > 0, np.inf, 0.0)
         return self._capped_reach
 
+    @cached_property
     def hopeless_row(self) -> int | None:
         """The first row that must be covered and cannot be."""
         short = self.reach() < self.packing.prices * (1 - NEGLIGIBLE)

@@ -14,11 +14,11 @@ from multiweights._core.jit import kernel
 from multiweights._core.solving import Monitor
 from multiweights.lp.positive import repair
 from multiweights.lp.positive.borderline import surely_holds
-from multiweights.lp.positive.incumbent import relative_gap
+from multiweights.lp.positive.incumbent import Incumbent, relative_gap
 from multiweights.lp.positive.lines import Lines, Positions, add_line, entry, span
 from multiweights.lp.positive.pair import Pair, inner
 from multiweights.lp.positive.presolve import presolve, unmet_demands
-from multiweights.lp.positive.search import Search
+from multiweights.lp.positive.search import search
 
 # Each dive fixes this share of what is left, and solves the rest roughly.
 _SHARE, _DIVE_TOL, _DIVE_ROUNDS = 0.05, 0.005, 200
@@ -63,11 +63,12 @@ class _SameClock(Monitor):
 def with_whole_caps(pair: Pair) -> Pair:
     """Round the caps down, and refuse a problem that then has no cover."""
     whole = replace(pair, cover=replace(pair.cover, caps=np.floor(pair.cover.caps)))
-    if (row := whole.hopeless_row()) is not None:
+    if (row := whole.hopeless_row) is not None:
         raise InputError(f"rounding is impossible: no whole numbers within x_max cover row {row}")
     return whole
 
 
+@np.errstate(all="ignore")
 def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor) -> WholeCover:
     """Round an LP's answer, for a pair with whole caps. Out of time, it rounds the rest up."""
     cover, packing = pair.cover, pair.packing
@@ -82,10 +83,10 @@ def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor
         rest = presolved.rest
         fixed += np.ceil(presolved.x)
         start = np.clip(x - step, 0, rest.cover.caps), np.minimum(y, rest.packing.caps)
-        search = Search(rest, start)
-        search.run(_DIVE_TOL, _DIVE_ROUNDS, _SameClock(monitor))
-        search.best.polish()
-        x, y = search.best.x, search.best.y
+        best = Incumbent(rest)
+        search(best, _DIVE_TOL, _DIVE_ROUNDS, _SameClock(monitor), start)
+        best.polish()
+        x, y = best.x, best.y
     fixed = np.minimum(fixed + np.ceil(x), cover.caps)
     repair.seal_cover(pair, fixed)
     fixed = np.ceil(fixed)

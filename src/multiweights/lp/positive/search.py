@@ -8,7 +8,6 @@ from multiweights._core.arrays import Floats
 from multiweights._core.chunks import paced
 from multiweights._core.solving import Monitor, Status
 from multiweights.lp.positive.incumbent import Incumbent
-from multiweights.lp.positive.pair import Pair
 from multiweights.lp.positive.screening import WorkingSet
 from multiweights.lp.positive.start import first_weights
 from multiweights.lp.positive.subproblem import Subproblem, first_tuning
@@ -20,11 +19,23 @@ _PLAY_PER_PRICING = 10
 _RUN_SHARE, _SHORTEST_RUN = 0.15, 20
 
 
-class Search:
+def search(
+    best: Incumbent,
+    tol: float,
+    max_rounds: int,
+    monitor: Monitor,
+    start: Sequence[Floats] | None = None,
+) -> tuple[Status, int]:
+    """Tighten the incumbent's bounds. Return why it stopped, and after how many rounds."""
+    state = _Search(best, start)
+    return state.run(tol, max_rounds, monitor), state.rounds
+
+
+class _Search:
     """One solve. Lists hold the cover's entry and then the packing's."""
 
-    def __init__(self, pair: Pair, start: Sequence[Floats] | None = None) -> None:
-        self.best, self.rounds = Incumbent(pair), 0
+    def __init__(self, best: Incumbent, start: Sequence[Floats] | None) -> None:
+        self.best, self.rounds, pair = best, 0, best.pair
         self._sides = cover, packing = pair.cover, pair.packing
         self._sets = WorkingSet(cover, packing), WorkingSet(packing, cover)
         self._weights = first_weights(pair) if start is None else list(start)
