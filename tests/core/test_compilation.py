@@ -27,7 +27,9 @@ def package(tmp_path):
 
 def run(package, program=PROGRAM, **environment):
     """What the program printed, and whether it compiled."""
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    # As for users, the first run reads source files and later ones read bytecode.
+    dropped = ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE")
+    inherited = {name: value for name, value in os.environ.items() if name not in dropped}
     environment = inherited | {"PYTHONPATH": str(package.parent)} | environment
     done = subprocess.run(
         [sys.executable, "-c", program], env=environment, capture_output=True, text=True

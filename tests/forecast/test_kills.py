@@ -1,4 +1,4 @@
-"""The nightly job under kills and rivals. Runs are forked from a parent that has only imported."""
+"""The nightly job under kills and rivals. Runs are forked from a parent that has warmed up."""
 
 import subprocess
 import sys
@@ -11,13 +11,12 @@ import multiweights as mw
 PARENT = """
 import os, random, shutil, signal, sys, time
 from pathlib import Path
-import multiweights.forecast.files, scipy.optimize
+import pyarrow as pa
+import multiweights.forecast.files
 from multiweights.cli import run
-from multiweights.forecast.engine.default_blend import DefaultBlend
-from multiweights.forecast.engine.driver import driver
-from multiweights.forecast.losses import SQUARE
 
-driver(DefaultBlend().steps(SQUARE))
+# Loads the kernels without polars, which would hang the children.
+multiweights.combine(pa.table({"y": [1.0, 2, 4], "a": [0.0, 3, 3], "b": [2.0, 0, 5]})).summary
 
 def start(*arguments):
     if pid := os.fork():

@@ -14,6 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 from multiweights._core.arrays import ArraySpec
@@ -64,6 +65,16 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CacheByName(FunctionCache):  # type: ignore[misc]
+    """Trusts the digest in a kernel's name.
+
+    Numba's own key pickles the closure, and so changes once Python has written its bytecode files.
+    """
+
+    def _index_key(self, signature: object, codegen: Any) -> object:
+        return signature, codegen.magic_tuple()
+
+
 def _numba_type(annotation: Any) -> Any:
     if annotation in _SCALARS:
         return _SCALARS[annotation]
@@ -104,7 +115,7 @@ class Kernel(Generic[P, R]):
         )(function)
         if digest is not None:
             with suppress(RuntimeError):  # No folder is writable: compile every time.
-                dispatcher.enable_caching()
+                dispatcher._cache = _CacheByName(function)
         with event.install_listener("numba:compile", _CompileNotice()):
             try:
                 dispatcher.compile(signature)

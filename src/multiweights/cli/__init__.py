@@ -1,5 +1,6 @@
 """The command line. Nothing here loads NumPy or Numba until a command runs."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -55,4 +56,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     """The ``multiweights`` program."""
-    sys.exit(run(sys.argv[1:]))
+    # Imports and compiling make many objects and little garbage; sweeps slow a short run a lot.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

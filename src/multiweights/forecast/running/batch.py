@@ -136,14 +136,10 @@ class Batch:
         """
         memory, settings, n_rows = self.memory, self.memory.settings, len(self.order)
         n_lanes, marks = len(memory.lanes), memory.marks.copy()
-        events, lane_starts = (
-            np.empty(2 * n_rows + n_lanes, np.int64),
-            np.empty(n_lanes + 1, np.int64),
-        )
-        learned, issued = (
-            np.zeros(n_rows, np.bool_),
-            self.arrivals.renews & self._within_reach(pools),
-        )
+        events = np.empty(2 * n_rows + n_lanes, np.int64)
+        lane_starts = np.empty(n_lanes + 1, np.int64)
+        learned = np.zeros(n_rows, np.bool_)
+        issued = self.arrivals.renews & self._within_reach(pools)
         pool_cutoffs = np.full(n_rows if pools else 0, -np.inf)
         old_turns = np.ascontiguousarray(memory.waiting.facts[:, TURN])
         schedule(
