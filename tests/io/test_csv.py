@@ -197,6 +197,14 @@ def test_numbers_unlike_the_others_in_their_column_are_named(read, cells, named)
         require_numbers(column)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_late_stray_quote_loses_no_row(read, capfd):
+    rows = "1,disk\n" * 50_000
+    table = read(f'y,a\n{rows}2,5" disk\n{rows}3,3" disk\n{rows}')
+    assert table.filter(y=2).rows() == [(2, '5" disk')]
+    assert (table.height, capfd.readouterr().err) == (150_002, "")
+
+
 def test_late_text_in_another_encoding_and_in_an_empty_column(read):
     text = "y,note\n" + "10,\n" * 80_000 + "11,café\n"
     assert read(text.encode("cp1252")).row(-1) == (11, "café")
@@ -271,6 +279,8 @@ def test_a_series_called_total_is_data(read):
         (("y,a\n1,é\n" + "1,2\n" * 40_000).encode() + b"1,\xe9", "damaged text"),
         ("t,y,a\n,°C,mm\n1,2,3\n", "looks like units.*'°C', 'mm'"),
         ("t,y,a\nday,[°C],\n1,2,x\n2,3,z\n", "looks like units"),
+        ("t,y,a\n,-,-\n1,2,3\n", "looks like units"),
+        ("y,a\n" + "1,2\n" * 500 + "1,2,3\n", "data row 501 has '3' in column 3"),
         (bytes(range(256)), "not text"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as .xlsx"),

@@ -113,6 +113,7 @@ def test_tiny_files_that_unpack_to_huge_tables(tmp_path, workbook):
     files = {
         "gzip": (gzip.compress(b"1\n" * 5_000_000) * 400, "unpacks to more than"),
         "ragged": (b"1," * 50_000 + b"\n" + b"1\n" * 100_000, "spans"),
+        "hidden by quotes": (b"1," * 50_000 + b'\n1"\n' + b"1\n" * 100_000 + b'1"\n', "spans"),
         "wide": (gzip.compress(b"1," * 20_000_000), "columns"),
         "corner": (edited(book, {SHEET: with_rows(corner)}), "spans"),
         "unplaced": (edited(book, {SHEET: with_rows(unplaced)}), "spans"),

@@ -43,10 +43,11 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         """Yield the contents in pieces that cut no character in two."""
         with self.open() as file:
-            while block := bytearray(file.read(1 << 16)):
-                while not block[-2:].isascii() and (more := file.read(2)):
-                    block += more
-                yield bytes(block)
+            while block := file.read(1 << 16):
+                end = bytearray(block[-2:])
+                while not end[-2:].isascii() and (more := file.read(2)):
+                    end += more
+                yield block + end[2:] if end[2:] else block
 
     @property
     def head(self) -> bytes:

@@ -17,10 +17,13 @@ from multiweights.io.tables.grid import Grid
 from multiweights.io.tables.missing import MISSING, glance, unread_rows, without
 from multiweights.io.tables.numbers import is_number, read_numbers
 
+_UNTIDY = r"^ | $|'|[^ -~]"
+
 
 def tidy_text(text: pl.Series, markers: frozenset[str] = frozenset({""})) -> pl.Series:
     """Trim text, compose its accents, take off guards against formulas and blank the markers."""
-    values = text.unique()
+    values = text.unique() if text.head(1000).n_unique() < 500 else text
+    values = values.filter(values.str.contains(_UNTIDY) | values.is_in(list(markers))).unique()
     trimmed = values.str.strip_chars("\0").str.strip_chars()
     tidy = without(unguarded(trimmed.str.normalize("NFC")), markers)
     return text if tidy.equals(values) else text.replace(values, tidy)

@@ -6,7 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice, zip_longest
+from warnings import catch_warnings
 
 import polars as pl
 
@@ -26,32 +28,41 @@ class Delimited:
     def __init__(self, source: Source, separator: str | None) -> None:
         self._source = source.as_utf8()
         with self._source.open() as file:
-            self._head = (file.read(1 << 16) + file.readline()).decode("utf-8-sig", "replace")
+            self._head = (file.read(1 << 16) + file.readline(1 << 22)).decode(
+                "utf-8-sig", "replace"
+            )
+        self._line_end = "\r" if "\r" in self._head and "\n" not in self._head else "\n"
         self.separator = _chosen(separator) if separator else _detected(self._head)
         self.top = top_rows((row for _, row in self._rows()), source)
         self.marks: set[str] = set()
 
     def cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
-        # polars knows neither lone returns nor padding, and it unzips a file that begins with x^.
+        rows = [(n, row) for n, row in islice(self._rows(), start, len(self.top)) if any(row)]
+        # polars knows neither padding nor mixed line ends, and it takes x^ for zlib's mark.
         padding = "^ |  " if self.separator == " " else f'{re.escape(self.separator)} +"'
-        if not re.search(rf"(?m)\Ax[\x01^]|\r[^\n]|{padding}", self._head):
+        returns = r"|\r[^\n]" if self._line_end == "\n" else ""
+        if rows and not re.search(rf"(?m)\Ax[\x01^]|{padding}{returns}", self._head):
+            types, mark = self._plain_types(start, as_text)
             with suppress(pl.exceptions.PolarsError):
-                return self._regular_cells(start, as_text)
+                return self._regular_cells(rows[0][0], types[: max(len(r) for _, r in rows)], mark)
         return self._irregular_cells(start)
 
-    def _regular_cells(self, start: int, as_text: Collection[int]) -> pl.DataFrame:
-        first = [(n, row) for n, row in islice(self._rows(), start, len(self.top)) if any(row)]
-        if not first:
-            return self._irregular_cells(start)
-        skip, text = first[0][0], [pl.String] * max(len(row) for _, row in first)
-        types, mark = self._plain_types(start, as_text)
-        self._source.check_shape(self._read(skip, text, mark, pl.len()).item(), len(self.top[0]))
-        try:  # Numbers are read faster from the file than from cells of text.
-            cells = self._read(skip, types[: len(text)], mark, pl.all())
-        except pl.exceptions.PolarsError:
-            return self._read(skip, text, mark, pl.all())
+    def _regular_cells(self, skip: int, types: list[type[pl.DataType]], mark: str) -> pl.DataFrame:
+        """Read numbers straight from the file, then as text any column that had something else."""
+        typed = {f"column_{j}": dtype for j, dtype in enumerate(types, 1)}
+        text = dict.fromkeys(typed, pl.String)
+        with self._source.open() as file, catch_warnings(record=True, action="always") as warned:
+            scan = partial(pl.scan_csv, file, has_header=False, skip_lines=skip)
+            scan = partial(scan, separator=self.separator, eol_char=self._line_end)
+            n_lines = scan(schema=text, quote_char=None).select(pl.len()).collect().item()
+            self._source.check_shape(n_lines, len(self.top[0]))
+            cells = scan(schema=typed, decimal_comma=mark == ",", ignore_errors=True).collect()
+            if any("malformed" in str(warning.message) for warning in warned):
+                raise pl.exceptions.ComputeError("a stray quote")
+            gaps = [c.name for c in cells if c.dtype != pl.String and c.has_nulls()]
+            written = scan(schema=text).select(gaps).collect() if gaps else pl.DataFrame()
         self.marks = {mark} if pl.Float64 in types else set()
-        return cells
+        return cells.with_columns(c for c in written if c.count() > cells[c.name].count())
 
     def _plain_types(
         self, start: int, as_text: Collection[int]
@@ -61,7 +72,7 @@ class Delimited:
         plain = {j: c for j, c in columns if j not in as_text and all(map(_PLAIN.fullmatch, c))}
         marks = {j: mark_shown(column) for j, column in plain.items()}
         # polars would take 1.234 for a fraction even among decimal commas.
-        blocks = self._source.blocks()
+        blocks = (block for block in self._source.blocks() if b"." in block)
         has_commas = "," in marks.values() and not any(map(_GROUPING_POINT.search, blocks))
         mark = "," if has_commas else "."
         types: list[type[pl.DataType]] = [pl.String] * len(self.top[0])
@@ -71,20 +82,6 @@ class Delimited:
             elif "".join(column).replace("-", "").isdigit():
                 types[j] = pl.Int64
         return types, mark
-
-    def _read(
-        self, skip: int, types: Collection[type[pl.DataType]], mark: str, what: pl.Expr
-    ) -> pl.DataFrame:
-        with self._source.open() as file:
-            rows = pl.scan_csv(
-                file,
-                has_header=False,
-                separator=self.separator,
-                decimal_comma=mark == ",",
-                skip_lines=skip,
-                schema={f"column_{j}": dtype for j, dtype in enumerate(types, 1)},
-            )
-            return rows.select(what).collect()
 
     def _irregular_cells(self, start: int) -> pl.DataFrame:
         rows = (row for _, row in islice(self._rows(strict=True), start, None))

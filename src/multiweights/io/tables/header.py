@@ -40,7 +40,8 @@ def refuse_units(rows: Rows, labels: Collection[int]) -> None:
     first, *others = [row for row in rows if any(row)][:6] or [[]]
     if not others or any(map(is_numeral, first)):
         return
-    words = [j for j, cell in enumerate(first) if is_word(cell) and j not in labels]
+    is_unit = bool if set(first) <= {"", "-"} else is_word  # A dash says that there is no unit.
+    words = [j for j, cell in enumerate(first) if is_unit(cell) and j not in labels]
     units = [first[j] for j in words if all(is_numeral(row[j]) for row in others)]
     if units and len(units) >= min(2, sum(map(bool, first))):
         raise InputError(

@@ -104,7 +104,7 @@ def _with_spelled(text: pl.Series, numbers: pl.Series, mark: str) -> pl.Series:
         return numbers
     units = [unit for unit in _UNITS if unit in text[rows[0]]][:1]
     changes = dict.fromkeys([_OTHER[mark], *_SPACES, ")", *units], "")
-    changes |= {mark: ".", "(": "-", "\u2212": "-"}
+    changes |= dict.fromkeys("(\u2212", "-") | ({",": "."} if mark == "," else {})
     if "%" in changes:  # Beside 12%, a plain 13 may lack its sign.
         changes["%"] = "%" if numbers.abs().sum() > 0 else "e-2"
     value = pl.first().str.strip_chars()

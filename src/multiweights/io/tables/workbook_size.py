@@ -17,7 +17,7 @@ from multiweights.io.sources import Source
 # Patterns, since an XML parser here would take several times as long as the reading itself.
 # A tag that closes itself is an empty cell or row, which has only a style and takes no room.
 _PLACE = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]*[0-9]+)[^<>]*+(?<!/)>""")
-_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?! r=)[\s/>]")
+_UNPLACED_CELL = re.compile(rb"c(?<=[<:]c)(?! r=)[\s/>]")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*+>\s*<[\w:]+>([0-9]{1,12})""")
 _SHARED_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']([0-9]{1,20})""")
 
