@@ -72,18 +72,48 @@ def clean_files():
     compare("1,000 columns", csv_bytes(make_table(N_ROWS // 90, 1000)), pl.read_csv)
 
 
-def other_files():
+def dialects():
+    table = make_table(N_ROWS)
+    print_titles()
+    german = {"separator": ";", "decimal_comma": True}
+    compare("decimal commas", csv_bytes(table, **german), partial(pl.read_csv, **german))
+    compare("every cell quoted", csv_bytes(table, quote_style="always"), pl.read_csv)
+    returns = csv_bytes(table, line_terminator="\r")
+    compare("lone returns", returns, partial(pl.read_csv, eol_char="\r"))
+    accents = table.with_columns(series=pl.lit("Zürich")).write_csv()
+    for encoding in ("cp1252", "utf-16"):
+        compare(encoding, accents.encode(encoding), partial(pl.read_csv, encoding=encoding))
+    for title, names in (("one column", ["y"]), ("every column", table.columns[1:])):
+        amounts = csv_bytes(table.with_columns("$" + pl.col(names).cast(pl.String)))
+        compare(f"dollars in {title}", amounts, partial(read_dollars, names))
+
+
+def read_dollars(names, path):
+    amounts = pl.col(names).str.strip_prefix("$").cast(pl.Float64)
+    return pl.scan_csv(path).with_columns(amounts).collect()
+
+
+def surprises():
     table = make_table(N_ROWS)
     print_titles()
     told = partial(pl.read_csv, null_values="NA")
-    for title, rows in (("NA throughout", range(0, N_ROWS, 50)), ("one NA, halfway", N_ROWS // 2)):
-        gaps = table.with_columns(table["y"].clone().scatter(rows, None))
+    for title, names, rows in (
+        ("NA throughout one column", ["y"], range(0, N_ROWS, 50)),
+        ("one NA, halfway", ["y"], N_ROWS // 2),
+        ("one NA in every column", table.columns[1:], N_ROWS // 2),
+    ):
+        gaps = table.with_columns(table[name].clone().scatter(rows, None) for name in names)
         compare(title, csv_bytes(gaps, null_value="NA"), told)
     worded = table.with_columns(table["m1"].cast(pl.String).scatter(N_ROWS // 2, "unknown"))
     as_text = partial(pl.read_csv, schema_overrides={"m1": pl.String})
     compare("one word, halfway", csv_bytes(worded), as_text)
-    german = {"separator": ";", "decimal_comma": True}
-    compare("decimal commas", csv_bytes(table, **german), partial(pl.read_csv, **german))
+    noted = csv_bytes(table) + b"# Source: a simulation\n"
+    compare("a note at the foot", noted, partial(pl.read_csv, comment_prefix="#"))
+
+
+def other_formats():
+    table = make_table(N_ROWS)
+    print_titles()
     compare("gzip", gzip.compress(csv_bytes(table), 1), pl.read_csv)
     compare("Parquet", written(table.write_parquet), pl.read_parquet)
     compare(".xlsx, 20,000 rows", written(partial(write_workbook, table[:20_000])), pl.read_excel)
@@ -132,4 +162,4 @@ def import_seconds(module):
     return min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3))
 
 
-SECTIONS = [clean_files, other_files, overheads]
+SECTIONS = [clean_files, dialects, surprises, other_formats, overheads]

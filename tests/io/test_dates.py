@@ -16,9 +16,12 @@ def times(read, *cells, **settings):
     [
         *["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m/%d/%y"],
         *["%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"],
+        *["%A, %B %d, %Y", "%a, %d %b %Y"],
     ],
 )
-@pytest.mark.parametrize("clock", ["", " %H:%M", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M %p"])
+@pytest.mark.parametrize(
+    "clock", ["", " %H:%M", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M\u202f%p", " %I:%M %p"]
+)
 def test_spellings(read, form, clock):
     moments = [dt.datetime(2024, 2, 1, 0, 30), dt.datetime(2024, 9, 23, 13, 5)]
     expected = moments if clock else [moment.date() for moment in moments]
@@ -56,6 +59,11 @@ def test_a_zone_with_several_meanings_is_named(zone):
         parse_times(pl.Series("t", [f"2024-01-31 10:00 {zone}"]))
 
 
+def test_an_offset_with_its_region(read):
+    expected = dt.datetime(2024, 1, 1, 9, tzinfo=dt.UTC)
+    assert times(read, "2024-01-01T10:00:00+01:00[Europe/Paris]") == [expected]
+
+
 def test_month_names_of_any_length_and_case(read):
     cells = ["1 May 2024", "1 JUNE 2024", "1 jul 2024", "1 Sept 2024", "1 December 2024"]
     assert [day.month for day in times(read, *cells)] == [5, 6, 7, 9, 12]
@@ -76,6 +84,13 @@ def test_short_years_that_may_come_first(read):
         times(read, *cells)
     assert times(read, *cells, date_order="dmy")[0] == dt.date(2030, 1, 24)
     assert times(read, "30/01/24", "31/01/24", "01/02/24")[0] == dt.date(2024, 1, 30)
+
+
+def test_short_years_keep_their_order(read):
+    days = times(read, "Dec-68", "Jan-69", "Jan-70", "Jan-24")
+    assert [day.year for day in days] == [1968, 1969, 1970, 2024]
+    with pytest.raises(InputError, match=r"row 1.*either century; write years in full"):
+        times(read, "31/12/49", "01/01/50")
 
 
 def test_one_column_settles_the_order_of_another(read):

@@ -63,6 +63,7 @@ def test_labels_that_look_like_payoffs(matrix, text, sides):
         (",a,b\nup,,\nmid,1,2\ndown,3,4\n", r"row 1 \('up'\).*missing"),
         (",a,b\nup,1,2\nmid,,\ndown,3,4\n", r"row 2 \('mid'\).*missing"),
         (",a,b\nup,1,2\nmid,3,4\n\ndown\n", r"row 3 \('down'\).*missing"),
+        (",a,b\n1,1,2\n2,3,4\nfold,,\n", r"row 3 \('fold'\).*missing"),
         ("up,,\nmid,1,2\ndown,3,4\n", "'up' is a row that lacks payoffs, or a title"),
         ("up,1,,\nmid,1,2,3\ndown,3,4,5\n", "'up' is a row that lacks payoffs"),
         ("up,1,2\nmid,,\ndown,3,4\n", r"row 2 \('mid'\).*missing"),

@@ -8,7 +8,7 @@ from itertools import takewhile
 import polars as pl
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables.grid import Grid, is_blank, is_note, is_word
+from multiweights.io.tables.grid import Grid, is_blank, is_note, is_numeral, is_word
 
 _TOTAL = re.compile(
     r"(?i)((grand |sub-?)?total[es]?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?"
@@ -22,8 +22,7 @@ def read_body(grid: Grid, start: int, as_text: Collection[int], totals: str | No
     blank = pl.Series(dtype=pl.String).extend_constant(None, cells.height)
     cells = cells.hstack([blank.alias(str(j)) for j in range(cells.width, len(grid.top[0]))])
     cells = _without_empty_rows(cells)
-    last = [["" if c is None else str(c).strip() for c in row] for row in cells.tail(10).rows()]
-    cells = cells.head(cells.height - len(list(takewhile(is_note, reversed(last)))))
+    cells = cells.head(cells.height - _n_footnotes(cells, 0 in as_text))
     return _settled(cells, _labelled_totals(cells), totals)
 
 
@@ -44,6 +43,17 @@ def _without_empty_rows(cells: pl.DataFrame) -> pl.DataFrame:
         if not (empty := empty & is_blank(column)).any():
             return cells
     return cells.filter(~empty)
+
+
+def _n_footnotes(cells: pl.DataFrame, has_labels: bool) -> int:
+    """How many last rows are notes, or are only words below a column of numbers or dates."""
+    last = [["" if c is None else str(c).strip() for c in row] for row in cells.tail(10).rows()]
+
+    def is_footnote(row: list[str]) -> bool:
+        is_alone = len(row) > 1 and is_word(row[0]) and not any(row[1:])
+        return is_note(row) or (is_alone and not has_labels and is_numeral(last[0][0]))
+
+    return len(list(takewhile(is_footnote, reversed(last))))
 
 
 def _labelled_totals(cells: pl.DataFrame) -> dict[int, str]:

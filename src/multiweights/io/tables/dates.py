@@ -40,6 +40,7 @@ _PERIODS = {
     r"(\d{4})": "${1}-01-01",
 }
 _LONG_MONTH = r"(?i)([a-z]{3})(r?uary|ch|il|e|y|ust|t|t?ember|ober)([^a-z])"
+_DECORATION = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |\u202f|\[.*\]$"
 _QUARTERS = {"-Q1-": "-01-", "-Q2-": "-04-", "-Q3-": "-07-", "-Q4-": "-10-"}
 _ZONES = {"UTC": 0, "GMT": 0, "BST": 1, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1}
 _ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
@@ -81,6 +82,7 @@ def shown_order(text: pl.Series) -> bool | None:
 
 def looks_like_time(value: str) -> bool:
     """Whether a value has the shape of a date or time."""
+    value = re.sub(_DECORATION, "", value)
     return bool(_period(value) or _format(value, None) or re.search(_ZONE, value))
 
 
@@ -126,8 +128,20 @@ def _parse(text: pl.Series, day_first: bool | None) -> pl.Series:
 
 def _parse_as(text: pl.Series, form: str) -> pl.Series:
     times = text.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
+    if "%y" in form:
+        return _in_their_century(text, times)
     too_early = times.dt.year() < 1000  # %Y also takes the 24 of 1/2/24.
     return times.set(too_early, None) if too_early.any() else times
+
+
+def _in_their_century(text: pl.Series, times: pl.Series) -> pl.Series:
+    """Years of two digits lie from 1950 to 2049, so a series must not run past either end."""
+    times = times.zip_with(times.dt.year() < 2050, times.dt.offset_by("-100y"))
+    if times.count() and _days_spanned(times) > 90 * 365:
+        raise AmbiguousDatesError(
+            f"{cell_name(text, times.arg_max())} may lie in either century; write years in full"
+        )
+    return times
 
 
 def _refuse_two_readings(text: pl.Series, times: pl.Series) -> None:
@@ -139,7 +153,9 @@ def _refuse_two_readings(text: pl.Series, times: pl.Series) -> None:
 
 
 def _respelled(text: pl.Series, value: str) -> pl.Series:
-    """Rewrite the periods, names of months and names of zones, if ``value`` has one."""
+    """Rewrite the weekdays, periods, names of months and of zones, if ``value`` has one."""
+    if re.search(_DECORATION, value):
+        text, value = text.str.replace_all(_DECORATION, ""), re.sub(_DECORATION, "", value)
     if period := _period(value):
         text = text.str.replace(f"(?i)^{period}$", _PERIODS[period]).str.replace_many(_QUARTERS)
     if re.search(_LONG_MONTH, f"{value} "):

@@ -31,6 +31,8 @@ class Delimited:
             self._head = (file.read(1 << 16) + file.readline(1 << 22)).decode(
                 "utf-8-sig", "replace"
             )
+        if self._head.count("\0", 0, 8) > 2:
+            raise InputError(f"{source.name} is not text, or is UTF-16 without a byte-order mark")
         self._line_end = "\r" if "\r" in self._head and "\n" not in self._head else "\n"
         self.separator = _chosen(separator) if separator else _detected(self._head)
         self.top = top_rows((row for _, row in self._rows()), source)

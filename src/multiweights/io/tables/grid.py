@@ -55,7 +55,9 @@ def is_word(cell: str) -> bool:
 def is_note(row: Sequence[str]) -> bool:
     """Whether a row begins as remarks above or below a table do, and is no row of data."""
     first, *others = [cell for cell in row if cell] or [""]
-    return bool(_NOTE.match(first)) and not row[-1] and not any(map(is_numeral, others))
+    if row[-1] or not (start := _NOTE.match(first)):
+        return False
+    return start[0].endswith(":") or not any(map(is_numeral, others))
 
 
 def is_blank(column: pl.Series) -> pl.Series:

@@ -22,7 +22,7 @@ def _spelling(mark: str) -> str:
     grouped = f"[1-9][0-9]{{0,2}}(?:{groups})"
     digits = f"(?:{grouped}|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
     sign, unit = "[-+\u2212]?", f"(?:[{_SPACES}]?[{_UNITS}][{_SPACES}]?)?"
-    amount = f"{sign}{unit}{sign}(?:{digits}|inf){unit}"
+    amount = f"{sign}{unit}{sign}(?:{digits}|(?i:inf|infinity)){unit}"
     return rf"^(?:{amount}|{unit}\({amount}\))$"
 
 
