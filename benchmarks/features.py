@@ -54,10 +54,8 @@ def _(n, options):
 
 @feature("replay, polytope: rounds", 100)
 def _(n):
-    losses, polytope = (
-        rng.random((n, 10)) + np.arange(10) / 10,
-        mw.Polytope(np.eye(3, 10), [0.12] * 3),
-    )
+    losses = rng.random((n, 10)) + np.arange(10) / 10
+    polytope = mw.Polytope(np.eye(3, 10), [0.12] * 3)
     return lambda: mw.replay(mw.Hedge(0.1), losses, constraint=polytope)
 
 

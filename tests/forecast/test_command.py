@@ -45,6 +45,7 @@ def test_flags_give_the_numbers_of_the_library(cli, path, flags, options):
     assert pl.read_parquet(out).equals(expected.table)
     assert pl.read_csv(weights).drop("time").equals(expected.weights)
     assert document["loss"] == expected.scores["loss"][0]
+    assert document["regret_bound"] == expected.regret_bound  # Kept along the way, and replayed.
 
 
 def test_the_summary_shows_open_forecasts(cli, path):
@@ -75,6 +76,7 @@ def test_names_cannot_drive_the_terminal_or_a_spreadsheet(cli, path):
         (["--quantiles", "half"], "half"),
         (["--output", "table.csv"], "named twice"),
         (["--output", "nowhere/out.csv"], "no folder"),
+        (["--weights", "weights.csv", "--output", "out.xlsx"], "out.xlsx"),
         (["--row-order", "--state", "state"], "needs a time column"),
     ],
 )
@@ -82,6 +84,7 @@ def test_one_message_for_bad_flags(cli, path, monkeypatch, flags, message):
     monkeypatch.chdir(path.parent)
     assert message in cli("combine", path, *flags).error
     assert pl.read_csv(path).equals(series_table())
+    assert not path.with_name("weights.csv").exists()
 
 
 def test_standard_input(path):

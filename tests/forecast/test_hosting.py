@@ -2,12 +2,15 @@
 
 import multiprocessing
 import signal
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
-from forecast_tables import panel_table, series_table
+from forecast_tables import EXPERTS, panel_table, series_table
 
 import multiweights as mw
 
@@ -31,11 +34,44 @@ def test_two_threads_at_once(table):
     assert np.array_equal(first, two_nights(table))
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child(table):
-    expected = two_nights(table)
-    with multiprocessing.get_context("fork").Pool(1) as child:
-        assert np.array_equal(child.apply_async(two_nights, [table]).get(30), expected)
+def in_a_forked_child(work):
+    context = multiprocessing.get_context("fork")
+    answers = context.Queue()
+    child = context.Process(target=lambda: answers.put(work()), daemon=True)
+    with warnings.catch_warnings(action="ignore"):
+        child.start()
+    try:
+        return answers.get(timeout=60)
+    finally:
+        child.kill()
+
+
+def every_result(table):
+    result = mw.combine(table)
+    frames = result.table, result.weights, result.scores, result.series_scores
+    return str(result), [frame.shape for frame in frames], two_nights(table).tolist()
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_a_forked_child(table, kind):
+    table = table.assign(y=table["y"].where(table.index > 5))
+    table.loc[:9, EXPERTS] = np.nan
+    frame = kind(table.astype({EXPERTS[0]: "float32"}))
+    expected = every_result(frame)
+    assert in_a_forked_child(lambda: every_result(frame)) == expected
+
+
+def test_a_forked_child_gets_an_error_where_polars_would_hang(monkeypatch):
+    monkeypatch.setattr("multiweights._core.forks._PATIENCE", 0.3)
+    table = pd.DataFrame({"y": [1, 2], "a": ["1,5", "2,5"]})
+    assert mw.combine(table).forecast.tolist() == [1.5, 2.5]
+
+    def complaint():
+        with pytest.raises(mw.MultiweightsError) as caught:
+            mw.combine(table)
+        return str(caught.value)
+
+    assert "'spawn'" in in_a_forked_child(complaint)
 
 
 def test_ctrl_c_leaves_the_combiner_as_it_was():

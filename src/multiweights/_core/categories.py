@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from multiweights._core.arrays import Ints
+from multiweights._core.forks import is_forked
 
 
 def is_missing(value: Any) -> bool:
@@ -39,6 +40,9 @@ def number_column(column: Any) -> tuple[Ints, list[Any]]:
     if column.implementation.is_pyarrow():
         encoded = column.to_native().combine_chunks().dictionary_encode()
         return np.asarray(encoded.indices.fill_null(-1), np.int64), encoded.dictionary.to_pylist()
+    if is_forked():
+        codes, distinct = number_values([None, *column.to_list()])
+        return codes[1:] - 1, distinct[1:]
     distinct = column.unique(maintain_order=True).drop_nulls().to_list()
     if not distinct:
         return np.full(len(column), -1), []

@@ -27,9 +27,10 @@ class Score:
         return vars(self) | {"hindsight": self.hindsight}
 
 
-def as_columns(scores: Sequence[Score]) -> dict[str, list[Any]]:
+def as_columns(scores: Sequence[Score]) -> dict[str, Any]:
     rows = [score.as_dict() for score in scores]
-    return {name: [row[name] for row in rows] for name in rows[0]}
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return columns | {name: np.array(columns[name]) for name in ("loss", "ratio")}
 
 
 def best_expert(experts: Sequence[str], totals: Floats) -> tuple[str | None, float]:

@@ -1,4 +1,7 @@
-"""A dataframe's columns as numbers, times and codes."""
+"""A dataframe's columns as numbers, times and codes, and new columns of its kind.
+
+Work goes column by column: polars' steps on whole frames hang in a forked child.
+"""
 
 import re
 from contextlib import suppress
@@ -9,6 +12,7 @@ import numpy as np
 
 from multiweights._core.arrays import Bools, Floats, Ints
 from multiweights._core.categories import number_column
+from multiweights._core.forks import is_forked
 from multiweights.forecast.running.memory import LARGEST_STEP, Clock
 from multiweights.forecast.tables.roles import Kind
 
@@ -30,7 +34,7 @@ def column_kinds(frame: nw.DataFrame[Any], schema: nw.Schema) -> dict[str, Kind]
             from multiweights.io.tables.numbers import is_mostly_numbers
 
             present = frame[name].drop_nulls() if frame[name].null_count() else frame[name]
-            sample = present.gather_every(len(present) // 1000 + 1).to_list()
+            sample = present[np.arange(0, len(present), len(present) // 1000 + 1)].to_list()
             kinds[name] = "numbers" if is_mostly_numbers(sample) else "other"
         else:
             kinds[name] = "other"
@@ -41,13 +45,13 @@ def nulls(column: Column) -> Bools:
     return np.asarray(column.is_null().to_numpy(), np.bool_)
 
 
-def holds_numpy_numbers(dtype: object) -> bool:
+def _holds_numpy_numbers(dtype: object) -> bool:
     """Whether a native column's type is one that NumPy converts by itself, and far sooner."""
     return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
 
 
 def as_numbers(column: Column) -> Floats:
-    if holds_numpy_numbers(getattr(native := column.to_native(), "dtype", None)):
+    if _holds_numpy_numbers(getattr(native := column.to_native(), "dtype", None)):
         return np.ascontiguousarray(native.to_numpy(), np.float64)
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
         return np.ascontiguousarray(column.cast(nw.Float64).to_numpy(), np.float64)
@@ -59,13 +63,23 @@ def as_numbers(column: Column) -> Floats:
 
 
 def as_matrix(frame: nw.DataFrame[Any]) -> Floats:
-    """Columns of numbers side by side, in each library's quickest way. It may be a view."""
-    if not frame.implementation.is_pyarrow():
-        return np.asarray(frame.to_native().to_numpy(), np.float64)
+    """Columns of numbers side by side. It may be a view of a pandas frame."""
+    native = frame.to_native()
+    if frame.implementation.is_pandas() and all(map(_holds_numpy_numbers, native.dtypes)):
+        return np.asarray(native.to_numpy(), np.float64)
     matrix = np.empty(frame.shape, order="F")
-    for j, column in enumerate(frame.to_native().columns):
-        matrix[:, j] = column.to_numpy()
+    for j, column in enumerate(frame.iter_columns()):
+        matrix[:, j] = as_numbers(column)
     return matrix
+
+
+def new_column(name: str, values: Any, backend: nw.Implementation) -> Column:
+    """NaN becomes the library's own missing value."""
+    if backend.is_polars():
+        native = backend.to_native_namespace().Series(name, values, nan_to_null=True)
+        return nw.from_native(native, series_only=True)
+    column = nw.new_series(name, values, backend=backend)  # type: ignore[arg-type]
+    return column.fill_nan(None) if backend.is_pyarrow() and column.dtype.is_float() else column
 
 
 def as_instants(column: Column) -> tuple[Floats, Clock]:
@@ -84,11 +98,13 @@ def as_instants(column: Column) -> tuple[Floats, Clock]:
 
 
 def _parsed_times(text: Column) -> Column:
-    # polars hangs in a forked child, which users of pandas would not expect: their own library
-    # reads plain ISO dates.
-    if not text.implementation.is_polars() and _ISO.fullmatch(str(text.drop_nulls()[0])):
-        with suppress(TypeError, ValueError):
-            return text.cast(nw.Datetime("us"))
+    # polars reads every spelling, but a forked child needs a way without it.
+    if is_forked() or not text.implementation.is_polars():
+        codes, distinct = number_column(text)
+        if all(map(_ISO.fullmatch, map(str, distinct))):
+            with suppress(ValueError):
+                times = np.array([*distinct, "NaT"], "datetime64[us]")[codes]
+                return nw.new_series(text.name, times, backend=text.implementation)
     from multiweights.io.tables.dates import parse_times
 
     return nw.from_native(parse_times(text), series_only=True)
@@ -99,8 +115,8 @@ def factorize(column: Column) -> tuple[Ints, list[Any]]:
     if len(column) == 0:
         return np.empty(0, np.int64), []
     # Runs of one value, as in a table sorted by series, need looking up only once.
-    sample = column.head(100)
-    if sample.n_unique() > len(sample) // 2 or column.dtype in (nw.Categorical, nw.Object):
+    has_runs = len(set(column.head(100).to_list())) <= 50
+    if not has_runs or is_forked() or column.dtype in (nw.Categorical, nw.Object):
         return number_column(column)
     starts = np.append(0, np.flatnonzero((column[1:] != column[:-1]).to_numpy()) + 1)
     codes, distinct = number_column(column[starts])

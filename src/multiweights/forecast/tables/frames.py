@@ -20,7 +20,7 @@ from multiweights.forecast.tables.columns import (
     as_numbers,
     column_kinds,
     factorize,
-    holds_numpy_numbers,
+    new_column,
     nulls,
 )
 from multiweights.forecast.tables.roles import CALENDAR, Roles, assign_roles
@@ -48,11 +48,10 @@ class Table:
         """Convert and check the columns. Forecasts out of range are found as they are used."""
         roles, names = self.roles, self.roles.forecast_columns
         # The keys are copied, so that results do not follow later edits of the user's frame.
-        if roles.target in self._schema:
-            self.keys = self.frame.select(*roles.keys, roles.target).clone()
-        else:
-            no_outcomes = nw.lit(None, nw.Float64).alias(roles.target)
-            self.keys = self.frame.select(*roles.keys, no_outcomes).clone()
+        has_target = roles.target in self._schema
+        self.keys = self.frame[:, roles.keys + [roles.target] * has_target].clone()
+        if not has_target:
+            self.keys = self._beside_keys({roles.target: np.full(len(self), np.nan)})
         place = _placer(self.keys, roles, names)
         table, positions = self._forecasts(names), {name: j for j, name in enumerate(names)}
         series, series_names = None, [""]
@@ -86,18 +85,9 @@ class Table:
     def _forecasts(self, names: list[str]) -> Floats:
         if not names:
             return np.empty((len(self), 0))
-        frame = self.frame.select(names)
-        others = [name for name in names if self._schema[name] != nw.Float64]
-        if frame.implementation.is_pandas():
-            dtypes = frame.to_native().dtypes.items()
-            others = [n for n, d in dtypes if not holds_numpy_numbers(d)]
-        if others:
-            frame = frame.with_columns(
-                nw.new_series(name, as_numbers(frame[name]), backend=frame.implementation)
-                for name in others
-            )
-        self._viewed = frame  # While it lives, pandas copies before any edit of the user's.
-        return as_matrix(frame)
+        # While this lives, pandas copies before any edit of the user's.
+        self._viewed = self.frame[:, names]
+        return as_matrix(self._viewed)
 
     def _outcomes(self, place: Place) -> Floats:
         column, settings = self.keys[self.roles.target], self.settings
@@ -167,35 +157,37 @@ class Table:
                     "or name the experts (--experts)"
                 )
 
-    def new_frame(self, columns: Mapping[str, Any], like_rows: bool = False) -> Any:
-        """A frame of the user's kind. With ``like_rows`` it has the table's rows, and its index."""
-        frame = nw.from_dict(dict(columns), backend=self.keys.implementation)
-        return self._native(frame, like_rows)
+    def new_frame(self, columns: Mapping[str, Any]) -> Any:
+        """A frame of the user's kind."""
+        backend = self.keys.implementation
+        made = {name: new_column(name, values, backend) for name, values in columns.items()}
+        return nw.from_dict(made, backend=backend).to_native()
 
     def matrix_frame(self, matrix: Floats, names: Sequence[str]) -> Any:
-        """A frame of the user's kind with the table's rows; NaN becomes its missing value."""
-        frame = nw.from_numpy(matrix, schema=list(names), backend=self.keys.implementation)
-        return self._native(frame, like_rows=True)
+        """A frame of the user's kind with the table's rows."""
+        backend = self.keys.implementation
+        if not backend.is_pandas_like():
+            return self.new_frame(dict(zip(names, matrix.T, strict=True)))
+        return self._indexed(nw.from_numpy(matrix, schema=list(names), backend=backend))
 
     def keys_with(self, columns: Mapping[str, Floats]) -> Any:
         """The table's keys and target, followed by new columns."""
-        backend = self.keys.implementation
-        added = (
-            nw.new_series(name + "_" * (name in self.keys.columns), values, backend=backend)
-            for name, values in columns.items()
-        )
-        return self._native(self.keys.with_columns(added), like_rows=True)
+        taken = self.keys.columns
+        unique = {name + "_" * (name in taken): values for name, values in columns.items()}
+        return self._indexed(self._beside_keys(unique))
 
-    def _native(self, frame: Frame, like_rows: bool) -> Any:
-        if not frame.implementation.is_pandas_like():
-            floats = [name for name, dtype in frame.schema.items() if dtype == nw.Float64]
-            frame = frame.with_columns(nw.col(floats).fill_nan(None)) if floats else frame
-            return frame.to_native()
+    def _beside_keys(self, columns: Mapping[str, Floats]) -> Frame:
+        backend = self.keys.implementation
+        added = {name: new_column(name, values, backend) for name, values in columns.items()}
+        return nw.from_dict(self.keys.to_dict() | added, backend=backend)
+
+    def _indexed(self, frame: Frame) -> Any:
+        """The native frame, with the table's index if it had one."""
         native = frame.to_native()
-        if like_rows:
-            native = native.drop(columns=[n for n in self._index.names if n in native.columns])
-            native = native.set_axis(self._index)
-        return native
+        if self._index is None:
+            return native
+        native = native.drop(columns=[n for n in self._index.names if n in native.columns])
+        return native.set_axis(self._index)
 
 
 def _as_frame(native: Any) -> tuple[Frame, Any]:

@@ -9,6 +9,7 @@ from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.forecast.settings import Settings
 from multiweights.io.tables.columns import find_column
+from multiweights.io.tables.identifiers import is_identifier
 
 Kind = Literal["numbers", "dates", "other"]
 
@@ -17,11 +18,7 @@ _TIME_NAMES = ("time", "ds", "date", "datetime", "timestamp", "period")
 # Alone, one of these is the time. The fields of a calendar may wrap around, so they are not.
 _COUNTS = ("year", "t", "step", "round")
 CALENDAR = ("year", "yr", "quarter", "month", "week", "day", "hour", "minute")
-_IDENTIFIER = re.compile(
-    r"(.*[\W_])?id|(?-i:.*[a-z]I[dD])|idx|row([\W_]?(n[or]|num|number))?|no\.|#|horizon|fold"
-    r"|index|weekday|unnamed: \d+|level_\d|__index_level_\d+__|",
-    re.I,
-)
+_OTHER_KEYS = ("horizon", "fold", "weekday")
 # `model-lo-80` and `model-ql0.1`, as Nixtla's libraries write them.
 _INTERVAL = re.compile(r"(?P<model>.+)-(?P<side>lo|hi)-(?P<width>\d+(\.\d+)?)")
 _NIXTLA_QUANTILE = re.compile(r".+(-q-|[-_]ql)\d+(\.\d+)?")
@@ -113,8 +110,8 @@ def _usual_time(names: list[str], kinds: Mapping[str, Kind], settings: Settings)
 
 
 def _is_key(name: str) -> bool:
-    name = name.strip()
-    return name.lower() in (*_TIME_NAMES, *_COUNTS, *CALENDAR) or bool(_IDENTIFIER.fullmatch(name))
+    keys = (*_TIME_NAMES, *_COUNTS, *CALENDAR, *_OTHER_KEYS)
+    return name.strip().lower() in keys or is_identifier(name)
 
 
 def _by_expert(names: list[str], settings: Settings) -> dict[str, list[str | None]]:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from multiweights._core.errors import InputError
+from multiweights._core.forks import require_polars_threads
 from multiweights.io.tables.missing import PLACEHOLDERS, glance, unread_rows, without
 
 _SPACES = " '\u00a0\u2009\u2019\u202f"
@@ -128,6 +129,7 @@ def cell_name(text: pl.Series, row: Any) -> str:
 
 def text_series(column: Any) -> pl.Series:
     """A polars or narwhals column as trimmed polars text, with nulls for what is missing."""
+    require_polars_threads(f"reading the text in column {column.name!r}")
     native = column if isinstance(column, pl.Series) else column.to_native()
     if not isinstance(native, pl.Series):  # Through a list: pandas' conversion needs pyarrow.
         pairs = zip(column.to_list(), column.is_null().to_list(), strict=True)

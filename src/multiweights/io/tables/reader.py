@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from multiweights._core.errors import InputError
+from multiweights._core.forks import require_polars_threads
 from multiweights._core.text import listing
 from multiweights.io.atomic import FilePath
 from multiweights.io.sources import Source, read_source
@@ -82,6 +83,7 @@ def read_matrix(
 @contextmanager
 def _reading(source: FilePath) -> Iterator[Source]:
     """Yield a file's contents, and put its name to any complaint about them."""
+    require_polars_threads(f"reading {source}")
     contents = read_source(source)
     try:
         yield contents
