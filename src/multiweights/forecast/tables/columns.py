@@ -76,8 +76,9 @@ def as_matrix(frame: nw.DataFrame[Any]) -> Floats:
 def new_column(name: str, values: Any, backend: nw.Implementation) -> Column:
     """NaN becomes the library's own missing value."""
     if backend.is_polars():
-        native = backend.to_native_namespace().Series(name, values, nan_to_null=True)
-        return nw.from_native(native, series_only=True)
+        import polars as pl
+
+        return nw.from_native(pl.Series(name, values, nan_to_null=True), series_only=True)
     column = nw.new_series(name, values, backend=backend)  # type: ignore[arg-type]
     return column.fill_nan(None) if backend.is_pyarrow() and column.dtype.is_float() else column
 
