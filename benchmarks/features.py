@@ -5,11 +5,13 @@ A feature is ``prepare(size) -> work``. Only the work is timed.
 
 import contextlib
 import io
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator
 
 import multiweights as mw
 from multiweights import cli
@@ -44,6 +46,17 @@ def each(step, *columns):
 @feature("Learner, {}: rounds", 10_000, stream={}, capped={"constraint": mw.Capped(0.2)})
 def _(n, options):
     return each(mw.Learner(mw.Hedge(0.1), 10, **options).update, rng.random((n, 10)))
+
+
+@feature("Learner, sleeping experts: rounds", 10_000)
+def _(n):
+    awake = (rng.random((n, 10)) < 0.7) | np.eye(1, 10, dtype=bool)
+    return each(mw.Learner("adahedge", 10).update, rng.random((n, 10)), awake)
+
+
+@feature("Posterior, stream: rounds", 10_000)
+def _(n):
+    return each(mw.Posterior(10).update, np.log(rng.random((n, 10))))
 
 
 @feature("replay, {}: rounds", 100_000, plain={}, floor={"constraint": mw.Floor(0.01)})
@@ -93,6 +106,39 @@ def _(n):
     return each(mw.Thresholds().update, rng.random(n).tolist(), rng.random(n) < 0.5)
 
 
+@feature("Exp3IX, stream: rounds", 10_000)
+def _(n):
+    bandit = mw.Exp3IX(10, 100 * n)
+    return each(lambda loss: bandit.update(bandit.choose(), loss), rng.random(n).tolist())
+
+
+@feature(
+    "{}, 100 rounds: hypotheses",
+    10_000,
+    Halving=mw.Halving,
+    KnownInputs=lambda table: mw.KnownInputs(table, learning_rate=1),
+)
+def _(n, kind):
+    table = rng.random((n, 100)) < 0.5
+    return lambda: each(kind(table).update, range(100), table[0])()
+
+
+@feature("labellings and StandardOptimal: cells", 100_000)
+def _(n):
+    inputs = rng.random(round(n**0.5))
+
+    def work():
+        learner = mw.StandardOptimal(mw.labellings(inputs, "thresholds"))
+        return each(learner.update, range(len(inputs)), inputs > 0.4)()
+
+    return work
+
+
+@feature("check_rule: rounds", 200)
+def _(n):
+    return lambda: mw.check_rule("hedge", n_rounds=n)
+
+
 def forecasts(n, n_series=1):
     y = rng.normal(size=n)
     table = pl.DataFrame(y[:, None] + rng.normal(0, rng.uniform(0.5, 2, 10), (n, 10)))
@@ -105,6 +151,7 @@ def forecasts(n, n_series=1):
     100_000,
     polars=lambda table: lambda: mw.combine(table),
     pandas=lambda table: lambda frame=table.to_pandas(): mw.combine(frame),  # noqa: B008
+    Arrow=lambda table: lambda frame=table.to_arrow(): mw.combine(frame),  # noqa: B008
     delayed=lambda table: lambda: mw.combine(table, delay=24),
     weights=lambda table: lambda: mw.combine(table).weights,
     summary=lambda table: lambda: mw.combine(table).summary,
@@ -120,6 +167,31 @@ def _(n):
     return lambda: mw.combine(table, quantiles=[0.1, 0.5, 0.9]).summary
 
 
+@feature("combine, classes and summary: rows", 10_000)
+def _(n):
+    chances = rng.dirichlet(np.ones(3), (n, 5)).reshape(n, 15)
+    table = pl.DataFrame(chances, [f"m{m}_{c}" for m in range(5) for c in "abc"])
+    table = table.with_columns(y=rng.choice(list("abc"), n))
+    return lambda: mw.combine(table, classes=list("abc")).summary
+
+
+@cache
+def cluster():
+    from distributed import LocalCluster
+
+    return LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+
+@feature("combine, Parquet on two Dask workers: rows", 200_000)
+def _(n):
+    table = forecasts(n, n // 100).sort("unique_id")
+    Path(folder := f"panel{n}").mkdir(exist_ok=True)
+    for number, part in enumerate(table.iter_slices(n // 4)):
+        part.write_parquet(f"{folder}/{number}.parquet")
+    address = cluster().scheduler_address
+    return lambda: mw.combine(Path(folder).resolve(), scheduler=address).close()
+
+
 @feature("combine, panel of 50 times, {}: rows", 100_000, one_horizon=1, five_horizons=5)
 def _(n, n_horizons):
     table = forecasts(n // n_horizons, max(2, n // 50 // n_horizons))
@@ -127,14 +199,15 @@ def _(n, n_horizons):
     return lambda: mw.combine(table)
 
 
-@feature("Combiner, live: rounds", 10_000)
-def _(n):
+@feature("Combiner, live, {}: rounds", 10_000, one_series=[None], a_panel=range(100))
+def _(n, names):
     rows = forecasts(n).select("^column.*$").to_dicts()
 
     def work():
         live = mw.Combiner()
-        for key, row in enumerate(rows):
-            live.observe(key, live.predict(row, key) + 0.1)
+        for number, row in enumerate(rows):
+            key, series = number // len(names), names[number % len(names)]
+            live.observe(key, live.predict(row, key, series=series) + 0.1, series=series)
 
     return work
 
@@ -183,6 +256,18 @@ def _(n, solve):
 )
 def _(n, solve):
     payoffs = square(n)
+    return lambda: solve(payoffs)
+
+
+@feature(
+    "solve game, {}: non-zeros",
+    100_000,
+    sparse=lambda a: mw.solve_game(a, tol=1e-4),
+    operator=lambda a: mw.solve_game(aslinearoperator(a), tol=1e-4),
+)
+def _(n, solve):
+    side = round((20 * n) ** 0.5)
+    payoffs = sparse.random_array((side, side), density=0.05, rng=rng, format="csr")
     return lambda: solve(payoffs)
 
 
@@ -261,8 +346,25 @@ def _(n):
     return lambda: model.predict_proba(x)
 
 
-@feature("multiweights boost fit: rows", 20_000)
+@feature("boost_by_majority, 20 stumps: rows", 2000)
 def _(n):
+    from sklearn.tree import DecisionTreeClassifier
+
+    stump, (x, _) = DecisionTreeClassifier(max_depth=1), labelled(n)
+    return lambda: mw.boost_by_majority(
+        stump, x, x[:, :3].sum(axis=1) > 0, edge=0.02, max_rounds=20
+    )
+
+
+@feature(
+    "multiweights boost {}: rows",
+    20_000,
+    fit="fit rows.csv --model model --n-estimators 100",
+    predict="predict model rows.csv --output out.csv",
+    evaluate="evaluate model rows.csv",
+)
+def _(n, words):
     x, y = labelled(n)
     pl.DataFrame(x).with_columns(y=y).write_csv("rows.csv", float_precision=4)
-    return command("boost", "fit", "rows.csv", "--model", "model", "--n-estimators", "100")
+    command("boost", "fit", "rows.csv", "--model", "model", "--n-estimators", "100")()
+    return command("boost", *words.split())

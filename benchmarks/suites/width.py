@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -24,6 +25,15 @@ from benchmarks.harness import (
     timed,
 )
 
+CHOSEN = [name for name in FEATURES if re.search(os.environ.get("FEATURE", ""), name)]
+FIRST_CALL = """
+import sys, time
+from benchmarks.features import FEATURES
+usual, prepare = FEATURES[sys.argv[1]]
+began = time.perf_counter()
+prepare(usual // 10)()
+print(time.perf_counter() - began)
+"""
 COMMANDS = [
     "--help",
     "combine examples/sea_temperature.csv",
@@ -47,9 +57,8 @@ def signals_seen():
 def features():
     titles = "a hundredth", "usual", "ten times", "growth", "peak memory", "deaf to Ctrl-C"
     print_header("feature: size", "usual size", *titles)
-    chosen = [name for name in FEATURES if os.environ.get("FEATURE", "") in name]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name in chosen:
+        for name in CHOSEN:
             usual, prepare = FEATURES[name]
             prepare(usual)()  # Compiles.
             small, middle = (timed(prepare(n), budget=0.2)[0] for n in (usual // 100, usual))
@@ -58,6 +67,17 @@ def features():
                 large = timed(work, repeats=1)[0]
             figures = f"{large / middle:.1f}x", megabytes(peak[0]), duration(np.diff(times).max())
             print_row(name, f"{usual:,}", *map(duration, (small, middle, large)), *figures)
+
+
+def first_calls():
+    print_header("feature", "with an empty cache", "in a later process")
+    for name in CHOSEN:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = os.pathsep.join([str(ROOT), *sys.path])
+            environment = os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONPATH": paths}
+            program = [sys.executable, "-c", FIRST_CALL, name]
+            outputs = (subprocess.check_output(program, cwd=folder, env=environment) for _ in "12")
+            print_row(name.partition(":")[0], *(duration(float(output)) for output in outputs))
 
 
 def start_up():
@@ -73,4 +93,4 @@ def start_up():
             print_row(words, duration(timed(run, repeats=1)[0]), duration(timed(run, budget=3)[0]))
 
 
-SECTIONS = [features, start_up]
+SECTIONS = [features, first_calls, start_up]
