@@ -17,5 +17,5 @@ def route(request, monkeypatch):
     if request.param != "pivots":
         monkeypatch.setattr(pivots, "is_small", lambda m, n: False)
     if request.param.endswith("Newton steps"):
-        monkeypatch.setattr(default, "_MOST_PIVOT_WORK", 0)
+        monkeypatch.setattr(default, "pivot_on_samples", lambda *_: None)
         monkeypatch.setattr(default, "_WORK_OF_A_STEP", 0)

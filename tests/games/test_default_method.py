@@ -7,7 +7,7 @@ from game_checks import KINDS, check_proof, check_solved, highs_value
 from scipy import sparse
 
 import multiweights as mw
-from multiweights.games import default, normal
+from multiweights.games import default, tracking
 
 from support import shared_data
 
@@ -153,18 +153,23 @@ def test_self_play_alone_solves_a_game_too_large_to_factor(monkeypatch):
     check_solved(payoffs.toarray(), mw.solve_game(payoffs))
 
 
-@pytest.mark.parametrize("form", ["dense", "by columns", "in pieces", "banded", "scattered"])
-def test_normal_equations_are_solved(form, monkeypatch):
-    rng = np.random.default_rng(9)
-    matrix = rng.standard_normal((70, 90))
-    if form == "in pieces":
-        monkeypatch.setattr(normal, "_LARGEST_IN_ONE_CALL", 0)
-        monkeypatch.setattr(normal, "_PANEL", 8)
-    if form in ("banded", "scattered"):
-        matrix = rng.permutation(np.triu(np.tril(matrix, 3 if form == "banded" else 50)))
-        system = normal.SparseEquations(sparse.csr_array(matrix))
-    else:
-        system = normal.DenseEquations(np.asarray(matrix, order="F" if "by" in form else "C"))
-    weights, diagonal, right = rng.random(90), rng.random(70), rng.random(70)
-    answer = system.factor(weights, diagonal)(right)
-    np.testing.assert_allclose(matrix @ (weights * (answer @ matrix)) + diagonal * answer, right)
+def test_a_smooth_game_is_solved_on_samples(monkeypatch):
+    monkeypatch.setattr(default, "_finish", lambda *_: pytest.fail("no Newton step is needed"))
+    places = np.linspace(0, 1, 900)
+    payoffs = np.exp(-200 * (places[:, None] - places) ** 2)
+    check_solved(payoffs, mw.solve_game(payoffs))
+
+
+def test_one_unguarded_target_does_not_swell_the_working_set(monkeypatch):
+    shapes, central_path = [], tracking.central_path
+
+    def watched(block, *others):
+        shapes.append(block.shape)
+        return central_path(block, *others)
+
+    monkeypatch.setattr(tracking, "central_path", watched)
+    monkeypatch.setattr(default, "pivot_on_samples", lambda *_: None)
+    for seed in range(8):
+        payoffs = (np.eye(1000) - 1) * np.random.default_rng(seed).uniform(1, 10, 1000)
+        check_solved(payoffs, mw.solve_game(payoffs))
+    assert np.max(shapes) < 200

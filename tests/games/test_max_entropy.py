@@ -81,6 +81,17 @@ def test_a_constant_game_and_a_time_limit():
         check_proof(payoffs, late)
 
 
+def test_the_callback_can_stop_the_search_for_entropy():
+    payoffs, seen = KINDS["repeated"](np.random.default_rng(3), 30, 30), []
+    whole = mw.solve_game(payoffs, max_entropy=True, callback=seen.append)
+    assert seen == list(whole.history)
+    assert seen[-1].rounds == whole.rounds
+    rounds = mw.solve_game(payoffs).rounds + 3
+    stopped = mw.solve_game(payoffs, max_entropy=True, callback=lambda now: now.rounds == rounds)
+    assert (stopped.status, stopped.rounds) == (mw.Status.STOPPED, rounds)
+    assert check_proof(payoffs, stopped) < 1e-8
+
+
 def test_reference_games():
     for case in json.loads(shared_data("games/awkward.json").read_text()):
         game = mw.solve_game(case["A"], max_entropy=True)

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import multiweights as mw
+from multiweights._core.solving import Monitor
 
 from support import ROOT
 
@@ -132,6 +133,15 @@ def test_a_soft_margin_stopped_early_has_true_bounds():
         found = mw.max_margin(A, cap=0.1, **settings)
         assert found.status in ("time_limit", "stopped")
         assert found.lower < best_margin(A, 0.1) < found.upper
+
+
+def test_a_soft_margin_hears_its_time_limit_within_a_newton_step(monkeypatch):
+    A = np.random.default_rng(0).normal(size=(60, 200))
+    looks = iter([False])  # Time is up from just after the first bounds.
+    monkeypatch.setattr(Monitor, "out_of_time", property(lambda _: next(looks, True)))
+    found = mw.max_margin(A, cap=0.1, time_limit=1)
+    assert (found.status, found.rounds) == ("time_limit", 0)
+    assert found.lower < best_margin(A, 0.1) < found.upper
 
 
 def test_the_support_depends_on_the_rows_and_not_on_the_coordinates():

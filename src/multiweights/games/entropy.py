@@ -73,6 +73,7 @@ def _with_bonus(record: Record, block: Any, ceiling: float) -> Floats:
         closest, settled = np.inf, x
         for point in central_path(block, record.check_time, row_bonus=bonus):
             record.rounds += 1
+            record.check_in()
             error = max(abs(point.x - x).max(), np.sqrt(point.products.mean() / bonus))
             x = point.x
             if error < closest:

@@ -1,8 +1,10 @@
 """Predictor-corrector Newton steps along the central path of a game.
 
 With slacks ``s = u - A y`` and ``t = A'x - w``, the path has every ``x s`` and ``y t`` equal. The
-steps need about as many factorisations whatever the game's conditioning or degeneracy. A player
-may also be paid a bonus for entropy, which adds ``bonus * log(weights)`` to its slacks.
+steps need about as many factorisations whatever the game's conditioning or degeneracy.
+
+A bonus for the row player's entropy adds ``bonus * log(x)`` to ``s``. A cap on ``y`` adds its
+prices ``z`` to ``t``, and then every ``z (cap - y)`` is equal too.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,77 +13,102 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from multiweights._core.arrays import Floats
-from multiweights.games.normal import NormalEquations, Pause, equations_for
+from multiweights.games.newton import NewtonSystem
+from multiweights.games.normal import Pause
 
-_MOST_STEPS = 100
+_MOST_STEPS = 200
 _MOST_CORRECTIONS = 3
+_LEAST_ROUGH_GAP = 2e-7  # Below it, the errors of single precision would outweigh the gap.
+
+Lengths = tuple[float, float]
 
 
 class Point(NamedTuple):
-    """A point, or a direction. ``(x, t, w)`` is the row player's half, and moves as one."""
+    """A point, or a direction, in two halves that each move as one.
 
-    x: Floats
-    t: Floats
+    The row player's half is ``x, t, z`` and ``w``. The column player's is ``s, y, cap - y`` and
+    ``u``. Without a cap, the third parts are empty.
+    """
+
+    shape: tuple[int, int]
+    row_half: Floats
     w: float
-    y: Floats
-    s: Floats
+    column_half: Floats
     u: float
 
-    def moved(self, by: "Point", lengths: tuple[float, float]) -> "Point":
-        a, b = lengths
-        rows = self.x + a * by.x, self.t + a * by.t, self.w + a * by.w
-        return Point(*rows, self.y + b * by.y, self.s + b * by.s, self.u + b * by.u)
+    @classmethod
+    def of(cls, x: Floats, t: Floats, w: float, y: Floats, s: Floats, u: float) -> "Point":
+        return cls((len(x), len(y)), np.concatenate([x, t]), w, np.concatenate([s, y]), u)
 
-    def room(self, by: "Point") -> tuple[float, float]:
-        """How far each half can move, up to a full step."""
-        return (
-            min(room(self.x, by.x), room(self.t, by.t)),
-            min(room(self.y, by.y), room(self.s, by.s)),
-        )
+    @property
+    def x(self) -> Floats:
+        return self.row_half[: self.shape[0]]
+
+    @property
+    def t(self) -> Floats:
+        return self.row_half[self.shape[0] : sum(self.shape)]
+
+    @property
+    def s(self) -> Floats:
+        return self.column_half[: self.shape[0]]
+
+    @property
+    def y(self) -> Floats:
+        return self.column_half[self.shape[0] : sum(self.shape)]
 
     @property
     def products(self) -> Floats:
-        return np.concatenate([self.x * self.s, self.y * self.t])
+        return self.row_half * self.column_half
 
-    @property
-    def swapped(self) -> "Point":
-        """The same point of the game ``-A'``."""
-        return Point(self.y, self.s, -self.u, self.x, self.t, -self.w)
+    def moved(self, by: "Point", lengths: Lengths) -> "Point":
+        a, b = lengths
+        row_half = self.row_half + a * by.row_half
+        column_half = self.column_half + b * by.column_half
+        return Point(self.shape, row_half, self.w + a * by.w, column_half, self.u + b * by.u)
 
-
-def room(values: Floats, change: Floats) -> float:
-    """The longest step, up to 1, that leaves positive values non-negative."""
-    return 1.0 / max(1.0, -float((change / values).min()))
+    def room(self, by: "Point") -> Lengths:
+        """How far each half can move, up to a full step, before something turns negative."""
+        falls = (by.row_half / self.row_half).min(), (by.column_half / self.column_half).min()
+        return 1.0 / max(1.0, -falls[0]), 1.0 / max(1.0, -falls[1])
 
 
 def central_path(
-    matrix: Any, pause: Pause, start: Point | None = None, row_bonus: float = 0.0
+    matrix: Any,
+    pause: Pause,
+    start: Point | None = None,
+    *,
+    row_bonus: float = 0.0,
+    column_cap: float | None = None,
 ) -> Iterator[Point]:
     """Yield ever better points for a game with a spread near 1, until rounding prevents it."""
-    is_tall = matrix.shape[0] > matrix.shape[1]
-    system = equations_for(-matrix.T if is_tall else matrix, pause)
-    bonuses = (0.0, row_bonus) if is_tall else (row_bonus, 0.0)
-    point = _cold_start(system) if start is None else start.swapped if is_tall else start
+    system = NewtonSystem(matrix, pause)
+    point = start or _cold_start(system, column_cap)
     del matrix
     for _ in range(_MOST_STEPS):
         with np.errstate(all="ignore"):
-            point = _step(system, point, bonuses)
+            point = _step(system, point, row_bonus)
             gap = point.products.sum()
         if not 1e-19 < gap < np.inf:
             return
-        yield point.swapped if is_tall else point
+        yield point
 
 
-def _cold_start(system: NormalEquations) -> Point:
+def _cold_start(system: NewtonSystem, cap: float | None) -> Point:
     x, y = (np.full(n, 1 / n) for n in system.shape)
     gains, costs = system.times(y), system.transposed_times(x)
     margin = 0.5 * float(gains.max() - costs.min()) + 1e-3
     u, w = gains.max() + margin, costs.min() - margin
-    return Point(x, costs - w, w, y, u - gains, u)
+    if cap is None:
+        return Point.of(x, costs - w, w, y, u - gains, u)
+    z, headroom = margin * y / cap, np.maximum(cap - y, 1e-14 * cap)
+    row_half = np.concatenate([x, costs - w + z, z])
+    return Point(system.shape, row_half, w, np.concatenate([u - gains, y, headroom]), u)
 
 
-def _step(system: NormalEquations, point: Point, bonuses: tuple[float, float]) -> Point:
-    newton, products = _newton(system, point, bonuses), point.products
+def _step(system: NewtonSystem, point: Point, bonus: float) -> Point:
+    if (products := point.products).sum() < _LEAST_ROUGH_GAP:
+        system.forgo_single_precision()
+    newton = _newton(system, point, bonus)
     affine = newton(-products)
     predicted = point.moved(affine, point.room(affine)).products.mean()
     target = predicted * (predicted / products.mean()) ** 2
@@ -100,38 +127,32 @@ def _step(system: NormalEquations, point: Point, bonuses: tuple[float, float]) -
         if not sum(reached) > sum(lengths) + 0.02:
             break
         direction, lengths = corrected, reached
-    if any(bonuses):  # The bonus ties each half to the other.
+    if bonus:  # It ties each half to the other.
         lengths = min(lengths), min(lengths)
     return point.moved(direction, (0.995 * lengths[0], 0.995 * lengths[1]))
 
 
-def _newton(
-    system: NormalEquations, point: Point, bonuses: tuple[float, float]
-) -> Callable[[Floats], Point]:
+def _newton(system: NewtonSystem, point: Point, bonus: float) -> Callable[[Floats], Point]:
     """Factor at ``point``. Return the map from a wanted change of its products to a direction."""
-    x, t, w, y, s, u = point
-    weights = y / (t + bonuses[1])
-    solve = system.factor(weights, (s + bonuses[0]) / x)
-    row_error, column_error = u - system.times(y) - s, system.transposed_times(x) - w - t
-    if any(bonuses):
-        row_error += bonuses[0] * np.log(x)
-        column_error += bonuses[1] * np.log(y)
-    # The two strategies sum to 1, which borders the system with the columns of du and dw.
-    border = system.times(weights)
-    by_u, by_w = solve(np.ones(len(x))), solve(border)
-    uu, uw, ww = by_u.sum(), by_w.sum(), (border * by_w).sum() - weights.sum()
-    determinant, x_error, y_error = uw * uw - uu * ww, x.sum() - 1.0, y.sum() - 1.0
+    (m, n), x, t, y, s = point.shape, point.x, point.t, point.y, point.s
+    z, headroom = point.row_half[m + n :], point.column_half[m + n :]
+    row_error = point.u - system.times(y) - s
+    column_error = system.transposed_times(x) - point.w - t
+    column_stiffness = t / y
+    if bonus:
+        row_error += bonus * np.log(x)
+    if len(z):
+        column_error += z
+        column_stiffness += z / headroom
+    solve = system.factor((s + bonus) / x, column_stiffness, 1.0 - x.sum(), 1.0 - y.sum())
 
     def direction(change: Floats) -> Point:
-        row_change, column_change = change[: len(x)], change[len(x) :]
-        free_y = weights * (column_change / y - column_error)
-        free_x = solve(row_change / x - row_error + system.times(free_y))
-        x_excess = free_x.sum() + x_error
-        y_excess = (border * free_x).sum() - free_y.sum() - y_error
-        du = (uw * y_excess - ww * x_excess) / determinant
-        dw = (uu * y_excess - uw * x_excess) / determinant
-        dx = free_x - du * by_u + dw * by_w
-        dy = free_y - weights * (system.transposed_times(dx) - dw)
-        return Point(dx, (column_change - t * dy) / y, dw, dy, (row_change - s * dx) / x, du)
+        column_push = change[m : m + n] / y - column_error
+        if len(z):
+            column_push -= change[m + n :] / headroom
+        dx, du, dy, dw = solve(change[:m] / x - row_error, column_push)
+        column_half = np.concatenate([(change[:m] - s * dx) / x, dy, -dy[: len(z)]])
+        prices = (change[m:] - point.row_half[m:] * column_half[m:]) / point.column_half[m:]
+        return Point(point.shape, np.concatenate([dx, prices]), dw, column_half, du)
 
     return direction

@@ -20,6 +20,11 @@ class Finished(Exception):
         self.status = status
 
 
+def check_time(monitor: Monitor) -> None:
+    if monitor.out_of_time:
+        raise Finished(Status.TIME_LIMIT)
+
+
 class Profile(NamedTuple):
     """Both strategies, with ``gains = A @ y`` and ``costs = x @ A`` in units of the spread."""
 
@@ -62,6 +67,10 @@ class Record:
         self._row = _Proof(np.empty(0), np.empty(0), -math.inf, -math.inf)
         self._column = _Proof(np.empty(0), np.empty(0), math.inf, math.inf)
 
+    def for_part(self, payoffs: Payoffs) -> "Record":
+        """A blank record, on the same clock, for a subgame whose bounds hold in the whole game."""
+        return Record(payoffs, self.tol, self._monitor)
+
     def offer(self, x: Floats, y: Floats, *, replace: bool = False) -> Profile:
         """``judge``, then ``report``."""
         profile = self.judge(x, y, replace=replace)
@@ -74,6 +83,11 @@ class Record:
         if self.is_solved:
             raise Finished(Status.OPTIMAL)
         if status is not None:
+            raise Finished(status)
+
+    def check_in(self) -> None:
+        """The same for work that goes on after the bounds have met."""
+        if status := self._monitor.report(self.rounds, *self._bounds):
             raise Finished(status)
 
     def judge(self, x: Floats, y: Floats, *, replace: bool = False) -> Profile:
@@ -97,8 +111,7 @@ class Record:
         return is_taken
 
     def check_time(self) -> None:
-        if self._monitor.out_of_time:
-            raise Finished(Status.TIME_LIMIT)
+        check_time(self._monitor)
 
     @property
     def is_out_of_time(self) -> bool:

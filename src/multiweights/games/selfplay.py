@@ -57,6 +57,7 @@ class SelfPlay:
     def __init__(self, record: Record, start: Profile) -> None:
         self._record, self._now = record, start
         self._step, self._tries = 4.0, 0
+        self.rounds = 0
 
     def bout(self, n_rounds: int) -> Profile:
         """Play, and return the better profile. Its payoffs may be rough."""
@@ -67,6 +68,7 @@ class SelfPlay:
             for running, part in zip(sums, now, strict=True):
                 running += step * part
             weight += step
+            self.rounds += 1
             self._record.rounds += 1
             if now.gap <= self._record.tol or self._record.is_out_of_time:
                 break

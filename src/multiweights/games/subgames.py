@@ -23,13 +23,16 @@ class Subgame(NamedTuple):
         """The multiplications in a dense solve, up to a constant."""
         return float(min(self.shape)) ** 2 * max(self.shape)
 
+    def embedded(self, shape: tuple[int, int], x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Strategies of the subgame as strategies of the whole game."""
+        whole_x, whole_y = np.zeros(shape[0]), np.zeros(shape[1])
+        whole_x[self.rows], whole_y[self.columns] = x, y
+        return whole_x, whole_y
+
     def offer(self, record: Record, x: Floats, y: Floats) -> Profile:
-        """Count a round, and offer strategies of the subgame as strategies of the whole game."""
-        m, n = record.payoffs.shape
+        """Count a round, and offer strategies of the subgame."""
         record.rounds += 1
-        whole: list[Floats] = [np.zeros(m), np.zeros(n)]
-        whole[0][self.rows], whole[1][self.columns] = x, y
-        return record.offer(*whole)
+        return record.offer(*self.embedded(record.payoffs.shape, x, y))
 
     def joined_by_replies(self, profile: Profile) -> "Subgame":
         """Add the strategies that beat all members against the profile, and some runners-up."""

@@ -2,6 +2,7 @@
 
 The rough strategies are moved onto a point near the end of the central path, which saves half of
 the steps. After each step, strategies that are plainly idle leave, and those about to pay join.
+A step that lets an outsider pay much more than the members is taken again, with it among them.
 """
 
 import numpy as np
@@ -23,9 +24,10 @@ class _Side:
     """One player's part. The arrays cover all its strategies, in the working set or not."""
 
     def __init__(self, members: Ints, weights: Floats, slacks: Floats, slack_unit: float) -> None:
-        self.members, self._weights, self._slacks = members, weights.copy(), slacks
+        self.members, self._weights, self._slacks = members, np.zeros(len(weights)), slacks
+        self._weights[members] = weights[members]
         self._weight_per_slack = float(np.square(weights).sum()) / slack_unit
-        self._leave = _LEAVE
+        self._before, self._leave = (self._weights, self._slacks), _LEAVE
         self._has_returned = np.zeros(len(weights), bool)
 
     @property
@@ -53,8 +55,16 @@ class _Side:
         self._slacks[which] = product / self._weights[which]
 
     def move_to(self, weights: Floats, slacks: Floats, all_slacks: Floats) -> None:
+        self._before = self._weights, self._slacks
         self._weights, self._slacks = np.zeros(len(all_slacks)), all_slacks
         self._weights[self.members], self._slacks[self.members] = weights, slacks
+
+    def undo(self, product: float) -> Ints:
+        """Take back the last move, and be slower to drop anyone. Return the next working set."""
+        wanted = np.union1d(self.members, self.wanted(product))
+        self._weights, self._slacks = self._before
+        self._leave *= 3
+        return wanted
 
     def wanted(self, product: float) -> Ints:
         """The next working set."""
@@ -66,14 +76,9 @@ class _Side:
         return np.flatnonzero(np.where(weights > 0, stays, slacks < _JOIN * undecided))
 
     def admit(self, members: Ints, product: float) -> None:
-        joining = members[self._weights[members] == 0]
+        joining = np.setdiff1d(members, self.members, assume_unique=True)
         self.members, self._has_returned[joining] = members, True
         self.centre(joining, product)
-
-    def step_back(self, product: float) -> None:
-        """Return along the path to where newcomers fit in, and be slower to drop anyone again."""
-        self.centre(self.members, product)
-        self._leave *= 3
 
 
 def track_support(record: Record, subgame: Subgame, rough: Profile) -> Subgame:
@@ -85,25 +90,26 @@ def track_support(record: Record, subgame: Subgame, rough: Profile) -> Subgame:
     u = w = rough.value
     last_round = record.rounds + _MOST_STEPS
     while True:
-        start = Point(rows.weights, columns.slacks, w, columns.weights, rows.slacks, u)
+        start = Point.of(rows.weights, columns.slacks, w, columns.weights, rows.slacks, u)
         for point in central_path(record.payoffs.block(*subgame), record.check_time, start):
             profile = subgame.offer(record, point.x, point.y)
             if record.rounds >= last_round:
                 return subgame
-            u, w, product = point.u, point.w, float(point.products.mean())
-            rows.move_to(point.x, point.s, u - profile.gains)
-            columns.move_to(point.y, point.t, profile.costs - w)
+            rows.move_to(point.x, point.s, point.u - profile.gains)
+            columns.move_to(point.y, point.t, profile.costs - point.w)
             upset = max(side.product_at(side.violation / _UPSET) for side in sides)
-            wanted = Subgame(*(side.wanted(max(product, upset)) for side in sides))
+            if upset > (reached := float(point.products.mean())):
+                wanted = Subgame(*(side.undo(product) for side in sides))
+                break
+            u, w, product = point.u, point.w, reached
+            wanted = Subgame(*(side.wanted(product) for side in sides))
             if upset or wanted.work < _WORTHWHILE_SHRINKING * subgame.work:
                 break
         else:
             return subgame
         subgame = wanted
         for side, members in zip(sides, subgame, strict=True):
-            side.admit(members, max(product, upset))
-            if upset > product:
-                side.step_back(upset)
+            side.admit(members, product)
 
 
 def _sides(record: Record, subgame: Subgame, rough: Profile) -> list[_Side]:

@@ -4,19 +4,20 @@ Few coordinates matter, so the game is solved on a working set of them by Newton
 central path, and the coordinates that gain most against the resulting mix then join the set.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.solving import Monitor, Solution, Status
-from multiweights.games.interior import room
-from multiweights.games.normal import NormalEquations, equations_for
+from multiweights.games.interior import central_path
+from multiweights.games.record import Finished, check_time
 from multiweights.lp.matrices import Rows, is_sparse
 
 _FIRST_COLUMNS = 64
-_MOST_STEPS = 200
 
 
 def soft_minimum(margins: Floats, cap: float) -> float:
@@ -45,9 +46,8 @@ def solve_capped_game(
     rounds, status = 0, monitor.report(0, lower + shift, upper + shift)
     while status is None and upper - lower > tol * spread:
         chosen = rows[:, columns]
-        system = equations_for(chosen.T / spread, lambda: None)
         weights = np.ones(len(columns))
-        for weights, mix in _central_path(system, cap):
+        for weights, mix in _newton_steps(chosen.T / spread, cap, monitor):
             rounds, gains, reached = rounds + 1, mix @ rows, soft_minimum(chosen @ weights, cap)
             if reached > lower:
                 lower, best_x = reached, np.bincount(columns, weights, n)
@@ -58,6 +58,8 @@ def solve_capped_game(
             outgrown = inside - reached < 0.1 * (gains.max() - inside)
             if status is not None or upper - lower <= tol * spread or outgrown:
                 break
+        if status is None and monitor.out_of_time:
+            status = Status.TIME_LIMIT
         if gains.max() <= gains[columns].max():
             status = status or Status.STALLED
         columns = _next_columns(columns, weights, gains)
@@ -81,36 +83,11 @@ def _next_columns(columns: Ints, weights: Floats, gains: Floats) -> Ints:
     return np.argsort(-merits, kind="stable")[: max(len(columns) * 9 // 8, 2 * len(used))]
 
 
-def _central_path(system: NormalEquations, cap: float) -> Iterator[tuple[Floats, Floats]]:
-    """Yield ever better pairs (x, y) for max over x, min over y <= cap, of ``x'By``.
-
-    The weights are (x, y, cap - y) and their slacks ``s = u - B y``, ``t = B'x - w + z`` and z.
-    Along the path, each weight times its slack is the same.
-    """
-    n, k = system.shape
-    x, y = np.full(n, 1 / n), np.full(k, 1 / k)
-    gains, costs = system.times(y), system.transposed_times(x)
-    levels = np.array([gains.max() + 1.0, costs.min() - 1.0])
-    z = np.full(k, min(1.0, 1 / (k * cap)))
-    weights = np.concatenate([x, y, np.maximum(cap - y, 1e-14 * cap)])
-    slacks = np.concatenate([levels[0] - gains, costs - levels[1] + z, z])
-    for _ in range(_MOST_STEPS):
-        with np.errstate(all="ignore"):
-            newton, products = _newton(system, weights, slacks, levels), weights * slacks
-            by_weights, by_slacks, _ = newton(-products)
-            predicted = np.mean(
-                (weights + room(weights, by_weights) * by_weights)
-                * (slacks + room(slacks, by_slacks) * by_slacks)
-            )
-            target = predicted * (predicted / products.mean()) ** 2
-            by_weights, by_slacks, by_levels = newton(target - products - by_weights * by_slacks)
-            length = 0.995 * min(room(weights, by_weights), room(slacks, by_slacks))
-            weights, slacks = weights + length * by_weights, slacks + length * by_slacks
-            levels = levels + length * by_levels
-            gap = (weights * slacks).sum()
-        if not 1e-16 < gap < math.inf:
-            return
-        yield weights[:n] / weights[:n].sum(), _within_cap(weights[n : n + k], cap)
+def _newton_steps(game: Any, cap: float, monitor: Monitor) -> Iterator[tuple[Floats, Floats]]:
+    """Yield ever better strategies, until rounding prevents it or time runs out within a step."""
+    with suppress(Finished):
+        for point in central_path(game, partial(check_time, monitor), column_cap=cap):
+            yield point.x / point.x.sum(), _within_cap(point.y, cap)
 
 
 def _within_cap(y: Floats, cap: float) -> Floats:
@@ -119,33 +96,3 @@ def _within_cap(y: Floats, cap: float) -> Floats:
     headroom = cap - mix
     mix += headroom * (max(0.0, 1 - mix.sum()) / max(headroom.sum(), 1e-12))
     return mix
-
-
-def _newton(
-    system: NormalEquations, weights: Floats, slacks: Floats, levels: Floats
-) -> Callable[[Floats], tuple[Floats, Floats, Floats]]:
-    """Return the map from a wanted change of the products to changes of the three arguments."""
-    cuts = np.cumsum(system.shape)
-    (x, y, headroom), (s, t, z), (u, w) = np.split(weights, cuts), np.split(slacks, cuts), levels
-    ease = 1 / (t / y + z / headroom)
-    solve, border = system.factor(ease, s / x), system.times(ease)
-    s_error, t_error = u - system.times(y) - s, system.transposed_times(x) - w + z - t
-    by_u, by_w = solve(np.ones(len(x))), solve(border)
-    uu, uw, ww = by_u.sum(), by_w.sum(), (border * by_w).sum() - ease.sum()
-
-    def direction(change: Floats) -> tuple[Floats, Floats, Floats]:
-        x_change, y_change, cap_change = np.split(change, cuts)
-        push = y_change / y - cap_change / headroom - t_error
-        free_x = solve(x_change / x - s_error + system.times(ease * push))
-        # du and dw are whatever keeps both sums at 1.
-        excesses = (
-            free_x.sum() + x.sum() - 1,
-            (border * free_x).sum() - (ease * push).sum() - y.sum() + 1,
-        )
-        du, dw = np.array([[-ww, uw], [-uw, uu]]) @ excesses / (uw * uw - uu * ww)
-        dx = free_x - du * by_u + dw * by_w
-        dy = ease * (push - system.transposed_times(dx) + dw)
-        by_weights = np.concatenate([dx, dy, -dy])
-        return by_weights, (change - slacks * by_weights) / weights, np.array([du, dw])
-
-    return direction

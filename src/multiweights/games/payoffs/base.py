@@ -1,12 +1,16 @@
 """What the solvers ask of a matrix."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from multiweights._core.arrays import Floats, Ints
 from multiweights.games.scale import origin_and_spread
+
+ROUND_OVERHEAD = 2e6
 
 
 def pure_strategy(size: int, index: Any) -> Floats:
@@ -47,6 +51,10 @@ class Payoffs(ABC):
     def block(self, rows: Ints, columns: Ints) -> Any:
         """A subgame, as a new dense or sparse float64 array."""
 
+    def core(self, pause: Callable[[], None]) -> "tuple[Ints, Ints, Payoffs] | None":
+        """The rows, columns and payoffs that dominance leaves, where that is a cheap saving."""
+        return None
+
     def column(self, index: int) -> Floats:
         return self.gains(pure_strategy(self.shape[1], index))
 
@@ -59,7 +67,12 @@ class Payoffs(ABC):
     @property
     def round_work(self) -> float:
         """The time of ``gains`` and ``costs``, in multiplications of a factorisation."""
-        return 10.0 * self.shape[0] * self.shape[1]
+        return ROUND_OVERHEAD + 10.0 * self.shape[0] * self.shape[1]
+
+    @property
+    def whole_factor_rounds(self) -> float:
+        """How many rounds a sparse factorisation of the whole game takes as long as."""
+        return math.inf
 
     def factor_size(self, n_rows: int, n_columns: int) -> tuple[float, float]:
         """The cells and the multiplications that factoring a subgame of this shape takes."""

@@ -17,7 +17,7 @@ from multiweights.games.payoffs.operator import OperatorPayoffs
 from multiweights.games.payoffs.sparse import SparsePayoffs
 
 _CELLS_AT_ONCE = 1 << 18  # They stay in cache from one pass to the next.
-_SPARSE_SHARE = 0.04
+_SPARSE_SHARE = 0.1
 _SAMPLE = 2048
 
 

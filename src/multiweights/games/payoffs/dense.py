@@ -11,13 +11,13 @@ from scipy.linalg import blas
 from multiweights._core.arrays import Floats, Indices, Ints, OutMatrix, OutVector, Vector, reads
 from multiweights._core.jit import kernel
 from multiweights._core.threads import run_together, split, thread_count
-from multiweights._core.vectors import dot
 from multiweights.games.payoffs.base import Payoffs
 from multiweights.games.pivots import play_row
 
 _MOST_COPIED_CELLS = 1 << 25
 _CELLS_AT_ONCE = 1 << 26
 _CELLS_FOR_A_THREAD = 1 << 21
+_FEW = 10  # Picking one cell from a row takes as long as reading this many in order.
 
 
 class _Kernels(NamedTuple):
@@ -31,12 +31,23 @@ def _kernels(dtype: np.dtype[Any]) -> _Kernels:
 
     @kernel
     def play(
-        matrix: stored, origin: float, x: Vector, y: Vector, gains: OutVector, costs: OutVector
+        matrix: stored,
+        origin: float,
+        x: Vector,
+        y: Vector,
+        played: Indices,
+        gains: OutVector,
+        costs: OutVector,
     ) -> None:
-        needs_every_row = dot(y, y) > 0.0
+        are_few = _FEW * len(played) < len(y)
         for i in range(len(matrix)):
-            is_needed = needs_every_row or x[i] != 0.0
-            gains[i] = play_row(matrix[i], origin, x[i], y, costs) if is_needed else 0.0
+            if are_few and x[i] == 0.0:
+                gain = 0.0
+                for j in played:
+                    gain += (matrix[i, np.uint64(j)] - origin) * y[np.uint64(j)]
+                gains[i] = gain
+            else:
+                gains[i] = play_row(matrix[i], origin, x[i], y, costs)
 
     @kernel
     def gather(
@@ -71,17 +82,18 @@ class DensePayoffs(Payoffs):
         return self._play(y, x)[::-1] if self._is_transposed else self._play(x, y)
 
     def _play(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        stored = self._stored
+        stored, origin, play = self._stored, self.origin, self._kernels.play
+        played = np.flatnonzero(y)
         if stored.size < 2 * _CELLS_FOR_A_THREAD:
             gains, costs = np.empty(len(x)), np.zeros(len(y))
-            self._kernels.play(stored, self.origin, x, y, gains, costs)
+            play(stored, origin, x, y, played, gains, costs)
             return gains, costs
         n_threads = min(thread_count(), stored.size // _CELLS_FOR_A_THREAD)
         gains, costs = np.empty(len(x)), np.zeros((n_threads, len(y)))
 
         def work(task: tuple[int, tuple[int, int]]) -> None:
             thread, rows = task[0], slice(*task[1])
-            self._kernels.play(stored[rows], self.origin, x[rows], y, gains[rows], costs[thread])
+            play(stored[rows], origin, x[rows], y, played, gains[rows], costs[thread])
 
         for start, stop in split(0, len(x), stored.size // _CELLS_AT_ONCE):
             run_together(work, list(enumerate(split(start, stop, n_threads))))

@@ -1,11 +1,16 @@
 """Matrices in which most payoffs are the same."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from multiweights._core.arrays import Floats, Ints
-from multiweights.games.normal import narrow_order
-from multiweights.games.payoffs.base import Payoffs
+from multiweights.games.dominance import undominated
+from multiweights.games.elimination import Ordering
+from multiweights.games.normal import forming_work, is_easier_transposed
+from multiweights.games.payoffs.base import ROUND_OVERHEAD, Payoffs
 
 
 class SparsePayoffs(Payoffs):
@@ -20,25 +25,38 @@ class SparsePayoffs(Payoffs):
         return self._matrix @ y, self._transpose @ x
 
     def gains(self, y: Floats) -> Floats:
-        return self._matrix @ y / self.spread  # type: ignore[no-any-return]
+        return np.asarray(self._matrix @ y / self.spread)
 
     def costs(self, x: Floats) -> Floats:
-        return self._transpose @ x / self.spread  # type: ignore[no-any-return]
+        return np.asarray(self._transpose @ x / self.spread)
 
     def block(self, rows: Ints, columns: Ints) -> Any:
         block = self._matrix[rows][:, columns]
         block.data /= self.spread
         return block
 
+    def core(self, pause: Callable[[], None]) -> tuple[Ints, Ints, Payoffs] | None:
+        rows, columns = undominated(self._matrix, self._transpose, pause)
+        if len(rows) + len(columns) > 0.95 * sum(self.shape):
+            return None
+        core = SparsePayoffs(self._matrix[rows][:, columns], self.low, self.high, self.origin)
+        return rows, columns, core
+
     @property
     def round_work(self) -> float:
-        return 100.0 * self._matrix.nnz + 500.0 * sum(self.shape)  # type: ignore[no-any-return]
+        return ROUND_OVERHEAD + 100.0 * int(self._matrix.nnz) + 500.0 * sum(self.shape)
+
+    @property
+    def whole_factor_rounds(self) -> float:
+        return self._whole_factor_size[1] / self.round_work
 
     def factor_size(self, n_rows: int, n_columns: int) -> tuple[float, float]:
-        short = min(n_rows, n_columns)
-        band = min(short, self._band + 1)
-        return short * band, short * band**2 / 2 + 20 * self.round_work
+        dense_cells, dense_work = super().factor_size(n_rows, n_columns)
+        cells, work = self._whole_factor_size
+        return min(cells, dense_cells), min(work, dense_work)
 
     @cached_property
-    def _band(self) -> int:
-        return narrow_order(self._transpose if self.shape[0] > self.shape[1] else self._matrix)[1]
+    def _whole_factor_size(self) -> tuple[float, float]:
+        matrix = self._transpose if is_easier_transposed(self._matrix) else self._matrix
+        ordering = Ordering(matrix, lambda: None)
+        return ordering.cells, ordering.work + forming_work(matrix)
