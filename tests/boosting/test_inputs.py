@@ -9,10 +9,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 
 import multiweights as mw
 from multiweights import BoostClassifier
-from multiweights.boosting.engine.bins import fit_binning
+from multiweights.boosting.engine.bins import Binner
+from multiweights.boosting.engine.cuts import fit_binning
 
 
 @pytest.mark.parametrize(
@@ -106,16 +108,38 @@ def test_dates_are_ordered():
 
 @pytest.mark.parametrize("algorithm", ["discrete", "gentle"])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_sparse_equals_dense(make, n_classes, algorithm):
+@pytest.mark.parametrize("n_empty", [0, 50])
+def test_sparse_equals_dense(make, n_classes, algorithm, n_empty):
     X, y = make(n_classes, n_rows=5000)
     X[np.abs(X) < 1.5] = 0
     X[::17, 0] = np.nan
+    X = np.pad(X, [(0, 0), (0, n_empty)])
     dense = BoostClassifier(algorithm=algorithm, n_estimators=8).fit(X, y)
     model = BoostClassifier(algorithm=algorithm, n_estimators=8).fit(sparse.coo_matrix(X), y)
     for rows in (X, sparse.csc_array(X)):
         np.testing.assert_allclose(
             model.decision_function(rows), dense.decision_function(X), atol=1e-7
         )
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_rare_words_are_passed_over_only_if_they_cannot_win(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(2 / np.arange(1, 401), (3000, 400)) * rng.choice([-1.0, 1.0], 400)
+    y = (X @ rng.standard_normal((400, n_classes))).argmax(axis=1)
+    model = BoostClassifier(n_estimators=12, max_features=0.5, weight_cap=5, warm_start=True)
+    expected = list(clone(model).fit(X, y).staged_decision_function(X))
+    X = sparse.csr_array(X)
+    model.set_params(n_estimators=5).fit(X, y).set_params(n_estimators=12).fit(X, y)
+    np.testing.assert_allclose(list(model.staged_decision_function(X)), expected, atol=1e-7)
+
+
+def test_deep_sparse_trees_stop_at_their_leaf_limit():
+    X = sparse.random(6000, 300, density=0.05, format="csr", random_state=0)
+    y = np.random.default_rng(0).integers(2, size=6000)
+    model = BoostClassifier(algorithm="discrete", n_estimators=2, max_depth=30).fit(X, y)
+    assert np.diff(model._model.ensemble.forest.starts).tolist() == [256, 256]
+    assert model.training_error(X, y) <= model.error_bounds_[-1]
 
 
 def test_sparse_stays_sparse():
@@ -146,7 +170,7 @@ def test_bins_keep_few_values_apart_and_share_many_evenly():
     X = np.c_[rng.geometric(0.1, 9000), rng.lognormal(size=9000), rng.normal(size=9000).clip(0)]
     rows = np.arange(len(X))
     binning = fit_binning(X, np.zeros(3, np.int64), rows, rows * 0, np.ones(len(X)))
-    bins = binning.apply(X, rows).dense
+    bins = Binner(binning).apply(X, rows)
     for j, edges in enumerate(np.split(binning.edges, binning.edge_starts[1:-1])):
         assert (bins[j] == 1 + np.searchsorted(edges, X[:, j])).all()
     assert [len(set(column)) for column in bins] == [len(set(X[:, 0])), 255, 255]

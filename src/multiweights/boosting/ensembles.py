@@ -10,9 +10,11 @@ import numpy as np
 
 from multiweights._core.arrays import Floats
 from multiweights._core.threads import split
-from multiweights.boosting.engine.bins import Binning, Features
+from multiweights.boosting.engine.bins import Binner, fit_as_bytes
+from multiweights.boosting.engine.cuts import Binning
 from multiweights.boosting.engine.forest import FEATURE, Forest
 from multiweights.boosting.engine.pruning import pruned
+from multiweights.boosting.engine.types import Features
 
 #: Rows are binned and scored in batches of about this many cells.
 _BATCH_CELLS = 1 << 23
@@ -65,23 +67,33 @@ class TreeEnsemble(Ensemble):
         return replace(self, forest=self.forest.between(0, n_rounds))
 
     @cached_property
-    def _pruned(self) -> tuple[Binning, Forest]:
+    def _pruned(self) -> tuple[Binner, Forest]:
         return pruned(self.binning, self.forest)
 
     def scores(self, features: Features, n_threads: int) -> Floats:
-        (binning, forest), n_rows = self._pruned, features.shape[0]
-        scores = self.start(n_rows)
-        for start, stop in split(0, n_rows, 1 + features.size // _BATCH_CELLS):
-            binned = binning.apply(features, np.arange(start, stop), n_threads)
-            forest.add_scores(binned, scores[start:stop], n_threads)
+        scores = self.start(features.shape[0])
+        self.add_scores(features, scores, n_threads)
         return scores
+
+    def add_scores(self, features: Features, scores: Floats, n_threads: int = 1) -> None:
+        """Add the trees' values, without ``base``."""
+        binner, forest = self._pruned
+        for start, stop in split(
+            0, len(scores), 1 + len(scores) * len(binner.columns) // _BATCH_CELLS
+        ):
+            bins = binner.apply(features, np.arange(start, stop), n_threads)
+            forest.add_scores(bins, scores[start:stop], n_threads)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
         scores = self.start(features.shape[0])
-        binned = self.binning.apply(features, np.arange(len(scores)))
-        for tree in range(len(self)):
-            self.forest.between(tree, tree + 1).add_scores(binned, scores)
-            yield scores
+        rows = np.arange(len(scores))
+        step = max(1, len(self) * fit_as_bytes(features, len(self._pruned[0].columns)))
+        for first in range(0, len(self), step):
+            binner, forest = pruned(self.binning, self.forest.between(first, first + step))
+            bins = binner.apply(features, rows)
+            for tree in range(len(forest)):
+                forest.between(tree, tree + 1).add_scores(bins, scores)
+                yield scores
 
     def importances(self, n_features: int) -> Floats:
         sums = np.bincount(self.forest.splits[:, FEATURE], self.forest.gains, n_features)

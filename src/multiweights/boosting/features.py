@@ -13,7 +13,7 @@ from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
 from multiweights.boosting.categories import Categories
 from multiweights.boosting.columns import as_distinct, as_numbers, is_text
-from multiweights.boosting.engine.bins import Features
+from multiweights.boosting.engine.types import Features
 from multiweights.boosting.inputs import Table, open_table
 
 

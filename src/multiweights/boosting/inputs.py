@@ -11,7 +11,7 @@ from multiweights._core.compressed import as_compressed
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing
 from multiweights.boosting.columns import Column
-from multiweights.boosting.engine.bins import Features
+from multiweights.boosting.engine.types import Features
 
 
 @dataclass(frozen=True)

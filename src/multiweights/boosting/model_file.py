@@ -10,8 +10,8 @@ from multiweights._core.errors import InputError
 from multiweights._core.validation import as_choice, as_count, as_number
 from multiweights.boosting.calibration import LEAST_SCALE, MOST_SCALE
 from multiweights.boosting.categories import Categories
-from multiweights.boosting.engine.bins import MOST_BINS, Binning
 from multiweights.boosting.engine.booster import ALGORITHMS
+from multiweights.boosting.engine.cuts import MOST_BINS, Binning
 from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, Forest
 from multiweights.boosting.engine.types import Array
 from multiweights.boosting.engine.weights import LARGEST_VALUE

@@ -9,9 +9,11 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, Ints
 from multiweights.boosting.engine import state
-from multiweights.boosting.engine.bins import Features, fit_binning
+from multiweights.boosting.engine.bins import Binner, bin_entries, fit_as_bytes
 from multiweights.boosting.engine.booster import Booster, Recipe
+from multiweights.boosting.engine.cuts import fit_binning
 from multiweights.boosting.engine.forest import Forest, joined, no_trees
+from multiweights.boosting.engine.types import Features
 from multiweights.boosting.engine.weights import LARGEST_VALUE, LEAST_EDGE, LIGHTEST, cap_weights
 from multiweights.boosting.ensembles import Ensemble, EstimatorEnsemble, TreeEnsemble, add_vote
 from multiweights.boosting.targets import Targets
@@ -123,11 +125,16 @@ class _TreeRun(Run):
             start = TreeEnsemble(base, cuts, no_trees(len(base)))
         super().__init__(problem, targets, start.base, held)
         self._binning = start.binning
-        self._held = self._binning.apply(features, held)
+        self._is_dense = fit_as_bytes(features, features.shape[1])
+        if self._is_dense:
+            binner = Binner(self._binning)
+            bins, self._held = binner.apply(features, rows, n_threads), binner.apply(features, held)
+        else:
+            bins, self._held = bin_entries(self._binning, features[rows]), features[held]
         self._booster = Booster(
             recipe,
             self._binning,
-            self._binning.apply(features, rows, n_threads),
+            bins,
             labels,
             max(2, len(targets.classes)),
             weights,
@@ -143,8 +150,12 @@ class _TreeRun(Run):
         self._forests.append(forest)
         self.edges += edges.tolist()
         self.log_shrinkages += log_shrinkages.tolist()
-        if len(forest):
+        if not (len(forest) and len(self.held_scores)):
+            return
+        if self._is_dense:
             forest.add_scores(self._held, self.held_scores)
+        else:
+            TreeEnsemble(self.base, self._binning, forest).add_scores(self._held, self.held_scores)
 
     def _grow(self, n_rounds: int) -> None:
         forest, history = self._booster.grow(n_rounds)

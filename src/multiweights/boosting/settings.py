@@ -9,8 +9,9 @@ import numpy as np
 from multiweights._core.errors import InputError
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_choice, as_count, as_number
-from multiweights.boosting.engine.bins import MOST_BINS, Features
 from multiweights.boosting.engine.booster import ALGORITHMS, Recipe
+from multiweights.boosting.engine.cuts import MOST_BINS
+from multiweights.boosting.engine.types import Features
 from multiweights.boosting.targets import TINY
 from multiweights.boosting.training import LARGE, Schedule
 from multiweights.boosting.weak import require_classifier

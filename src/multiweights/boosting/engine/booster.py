@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 import numpy as np
@@ -11,14 +11,15 @@ from multiweights._core.arrays import Floats
 from multiweights._core.spans import LANES
 from multiweights._core.threads import run_together
 from multiweights.boosting.engine import state
-from multiweights.boosting.engine.bins import Binned, Binning
+from multiweights.boosting.engine.cuts import Binning
 from multiweights.boosting.engine.forest import BLOCK, MOST_LEAVES, Forest
 from multiweights.boosting.engine.grids import SIZE, STRIDE, make_grids
 from multiweights.boosting.engine.growth import group_size
-from multiweights.boosting.engine.rounds import REWEIGH, round_steps, run_steps
+from multiweights.boosting.engine.rounds import GROW_SPARSE, REWEIGH, round_steps, run_steps
 from multiweights.boosting.engine.scan import SCAN_ROOM
+from multiweights.boosting.engine.sparse import SparseGrower, most_features
 from multiweights.boosting.engine.state import GROUP, Plan, Rows, Sample, Search, Trees
-from multiweights.boosting.engine.types import Array
+from multiweights.boosting.engine.types import Array, Features
 from multiweights.boosting.engine.weights import COPIES, LIGHTEST
 
 ALGORITHMS = {"discrete": state.DISCRETE, "real": state.REAL, "gentle": state.GENTLE}
@@ -59,25 +60,28 @@ class Booster:
     """The weights of the training rows, and all that is needed to grow the next tree.
 
     ``priors`` are the rows' starting weights, with mean 1, and ``base`` the starting scores.
+    ``bins`` is an array with a row for each feature, or a CSR matrix with one for each row.
     """
 
     def __init__(
         self,
         recipe: Recipe,
         binning: Binning,
-        binned: Binned,
+        bins: Features,
         labels: Array,
         n_classes: int,
         priors: Floats,
         base: Floats,
         n_threads: int,
     ) -> None:
-        n, is_sparse = len(labels), len(binned.dense) == 0
+        n, is_sparse = len(labels), not isinstance(bins, np.ndarray)
         grids = make_grids(binning, recipe.max_bins)
         width = LANES * -(-n_classes // LANES) if recipe.has_weight_per_class(n_classes) else 1
         n_channels = 2 * width if width > 1 else n_classes
         n_leaves = min(2**recipe.max_depth, MOST_LEAVES)
         n_chosen = max(1, math.ceil(recipe.max_features * len(grids) - 1e-9))
+        if is_sparse:
+            n_chosen = min(n_chosen, most_features(grids, n_channels, n * width + bins.nnz))
         # A cache line of padding keeps the histograms of a group from evicting each other.
         shape = (
             min(2 ** (recipe.max_depth - 1), MOST_LEAVES),
@@ -118,9 +122,7 @@ class Booster:
             uniforms=_uniforms(),
             labels=np.empty(n, np.uint32),
             weights=np.empty(n * width),
-            bins=np.empty((1 if is_sparse else -(-n_chosen // group_size(width)), n), np.uint32),
-            places=np.empty(n * is_sparse, np.uint32),
-            leaves=np.empty(n * is_sparse, np.uint8),
+            bins=np.empty((0 if is_sparse else -(-n_chosen // group_size(width)), n), np.uint32),
             order=np.empty(n, np.uint32),
         )
         search = Search(
@@ -132,11 +134,13 @@ class Booster:
             best=np.empty((n_threads, 4 * MOST_LEAVES)),
         )
         self._counters = np.zeros(state.HALT + 1, np.int64)
+        common = np.array(plan[:8], np.int64), np.array(plan[8:], np.float64), self._counters
+        self._common, self._sparse = common, None
+        if is_sparse:
+            self._sparse = SparseGrower(bins, binning.zero_bins, plan, rows, sample, search)
         self._arrays = (
-            np.array(plan[:8], np.int64),
-            np.array(plan[8:], np.float64),
-            self._counters,
-            *binned,
+            *common,
+            np.empty((0, 0), np.uint8) if is_sparse else bins,
             *rows,
             *sample,
             *search,
@@ -179,22 +183,26 @@ class Booster:
         return trees.history[:, state.LOG_SHRINKAGE]
 
     def _run(self, trees: Trees, n_rounds: int, *, replays: bool) -> None:
-        steps = round_steps(self._plan.max_depth, self._plan.cap < math.inf, replays=replays)
+        sparse = self._sparse
+        steps = round_steps(self._plan, is_sparse=sparse is not None, replays=replays)
         arrays, run, n_threads = (*trees, *self._arrays), run_steps.compiled, self._n_threads
         self._counters[state.TREE] = 0
-        if n_threads == 1:
+        if n_threads == 1 and sparse is None:
             run(np.array(steps), n_rounds, 0, 1, *arrays)
             return
-        stages = [
-            (np.array(list(group)), n_threads if is_shared else 1)
-            for is_shared, group in groupby(steps, lambda step: step <= REWEIGH)
-        ]
+
+        def run_part(stage: Array, n_parts: int, part: int) -> None:
+            run(stage, 1, part, n_parts, *arrays)
+
+        groups = groupby(steps, lambda step: (step <= REWEIGH, step == GROW_SPARSE))
+        stages = [(np.array(list(group)), *kind) for kind, group in groups]
         for _ in range(n_rounds):
-            for stage, n_parts in stages:
-                run_together(
-                    lambda part, stage=stage, n=n_parts: run(stage, 1, part, n, *arrays),  # type: ignore[misc]
-                    range(n_parts),
-                )
+            for stage, is_shared, is_apart in stages:
+                if sparse and is_apart:
+                    sparse.grow(*self._common, trees, replays)
+                    continue
+                n_parts = n_threads if is_shared else 1
+                run_together(partial(run_part, stage, n_parts), range(n_parts))
             if self.halt:
                 return
 

@@ -16,14 +16,11 @@ from multiweights._core.chunks import paced
 from multiweights._core.jit import jitable, kernel
 from multiweights._core.spans import flattened, spans
 from multiweights._core.threads import run_together, split
-from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.types import (
     Array,
     ByteMatrix,
-    Bytes,
     IndexMatrix,
     OutByteMatrix,
-    Words,
 )
 
 PARENT, FEATURE, LOW, WIDTH = range(4)
@@ -57,13 +54,13 @@ class Forest:
         parts = self.splits[leaves], self.values[leaves], self.gains[leaves]
         return Forest(starts - starts[0], *parts)
 
-    def add_scores(self, binned: Binned, scores: Floats, n_threads: int = 1) -> None:
+    def add_scores(self, bins: Array, scores: Floats, n_threads: int = 1) -> None:
         """Add every tree's values to the rows' scores."""
         trees = self.starts, self.splits, self.values
 
         def add(rows: tuple[int, int]) -> None:
-            scratch = np.empty((1 + _TOGETHER, BLOCK), np.uint8)
-            _add_scores(*binned, *trees, *rows, scratch, scores)
+            scratch = np.empty((_TOGETHER, BLOCK), np.uint8)
+            _add_scores(bins, *trees, *rows, scratch, scores)
 
         work = len(self) * scores.shape[1] + len(self.splits) // 16
         n_threads = n_threads if work * len(scores) > _WORK_FOR_THREADS else 1
@@ -93,32 +90,16 @@ def moves(bin_: int, low: int, width: int) -> bool:
 
 
 @jitable
-def _unpack(binned: Binned, feature: int, start: int, out: Array) -> None:
-    """Write out a sparse column's bins for the rows from ``start`` on."""
-    for i in range(len(out)):
-        out[i] = binned.zero_bins[feature]
-    k, stop = binned.starts[feature], binned.starts[feature + 1]
-    after = stop
-    while k < after:
-        middle = (k + after) >> 1
-        k, after = (middle + 1, after) if binned.rows[middle] < start else (k, middle)
-    while k < stop and binned.rows[k] < start + len(out):
-        out[binned.rows[k] - start] = binned.bins[k]
-        k += 1
-
-
-@jitable
-def route(binned: Binned, splits: Array, start: int, leaves: Array, scratch: Array) -> None:
+def route(bins: Array, splits: Array, start: int, leaves: Array) -> None:
     """Find the leaves, in one tree, of a block of rows from ``start`` on."""
     for i in range(len(leaves)):
         leaves[i] = 0
     for leaf in range(1, len(splits)):
-        feature, low, width = splits[leaf, FEATURE], splits[leaf, LOW], splits[leaf, WIDTH]
-        if len(binned.dense):
-            column = binned.dense[feature, start:]
-        else:
-            _unpack(binned, feature, start, scratch[: len(leaves)])
-            column = scratch
+        column, low, width = (
+            bins[splits[leaf, FEATURE], start:],
+            splits[leaf, LOW],
+            splits[leaf, WIDTH],
+        )
         parent, child = np.uint8(splits[leaf, PARENT]), np.uint8(leaf)
         for i in range(len(leaves)):
             # A maximum, as a conditional store would not vectorise. Children outnumber parents.
@@ -129,10 +110,6 @@ def route(binned: Binned, splits: Array, start: int, leaves: Array, scratch: Arr
 @kernel
 def _add_scores(
     dense: ByteMatrix,
-    column_starts: Indices,
-    rows: Words,
-    bins: Bytes,
-    zero_bins: Bytes,
     tree_starts: Indices,
     tree_splits: IndexMatrix,
     tree_values: Matrix,
@@ -141,9 +118,8 @@ def _add_scores(
     room: OutByteMatrix,
     all_scores: OutMatrix,
 ) -> None:
-    binned = spans(Binned(dense, column_starts, rows, bins, zero_bins))
     starts, splits, values = spans((tree_starts, tree_splits, tree_values))
-    scores, leaves, scratch = spans((all_scores, room[1:], room[0]))
+    bins, scores, leaves = spans((dense, all_scores, room))
     n_trees, n_outputs, flat = len(starts) - 1, values.shape[1], flattened(values)
     size = BLOCK // 4 if n_outputs == 1 else BLOCK // 8
     for first in range(start, stop, size):
@@ -152,7 +128,7 @@ def _add_scores(
             n_together = min(_TOGETHER, n_trees - tree)
             for t in range(n_together):
                 own = splits[starts[tree + t] : starts[tree + t + 1]]
-                route(binned, own, first, leaves[t, : len(out)], scratch)
+                route(bins, own, first, leaves[t, : len(out)])
             if n_outputs == 1 and n_together == _TOGETHER:
                 v0, v1 = flat[starts[tree] :], flat[starts[tree + 1] :]
                 v2, v3 = flat[starts[tree + 2] :], flat[starts[tree + 3] :]

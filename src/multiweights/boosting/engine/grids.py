@@ -9,7 +9,7 @@ import numpy as np
 from multiweights._core.arrays import Ints
 from multiweights._core.compact import compile_compactly
 from multiweights._core.jit import jitable
-from multiweights.boosting.engine.bins import Binning
+from multiweights.boosting.engine.cuts import Binning
 from multiweights.boosting.engine.state import Plan, random_below
 from multiweights.boosting.engine.types import Array
 

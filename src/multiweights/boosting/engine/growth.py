@@ -6,19 +6,16 @@ from multiweights._core.arrays import Floats
 from multiweights._core.compact import compile_compactly
 from multiweights._core.jit import jitable
 from multiweights._core.vectors import fill
-from multiweights.boosting.engine.bins import Binned
-from multiweights.boosting.engine.forest import FEATURE, LOW, MOST_LEAVES, PARENT, WIDTH, moves
+from multiweights.boosting.engine.forest import FEATURE, LOW, PARENT, WIDTH, moves
 from multiweights.boosting.engine.grids import (
     IS_CATEGORICAL,
     OFFSET,
     RECIPROCAL,
     SIZE,
     STRIDE,
-    first_unmerged,
     merged,
 )
-from multiweights.boosting.engine.sampling import ABSENT
-from multiweights.boosting.engine.scan import scan, split_score, weight_of
+from multiweights.boosting.engine.scan import is_open, record, scan, unsplit_score
 from multiweights.boosting.engine.state import (
     BEGIN,
     DEPTH,
@@ -81,16 +78,12 @@ def open_leaves(
         if child > 0:
             _take_remainder(totals[parent], totals[child], small == parent)
         for leaf in (parent, child):
-            n_present = 0
-            for k in range(plan.n_classes):
-                n_present += totals[leaf, k] > 1e-9
-            is_heavy = weight_of(plan, width, totals[leaf]) >= 2 * plan.min_leaf_weight
-            nodes[leaf, OPEN] = is_heavy and n_present > 1
+            nodes[leaf, OPEN] = is_open(plan, width, totals[leaf])
 
 
 @jitable
 def group_size(width: int) -> int:
-    """How many dense features share a word of ``sample.bins``, and a pass over the rows."""
+    """How many features share a word of ``sample.bins``, and a pass over the rows."""
     return GROUP if width == 1 else 1
 
 
@@ -138,7 +131,7 @@ def _fill_histograms(
 
 
 @jitable
-def _dense_histograms(
+def _sibling_histograms(
     plan: Plan,
     width: int,
     sample: Sample,
@@ -166,36 +159,9 @@ def _dense_histograms(
 
 
 @jitable
-def _sparse_histograms(
-    binned: Binned, width: int, sample: Sample, search: Search, feature: int, out: Array, met: Array
-) -> None:
-    """Build the histograms of the open leaves that a column's entries meet, and mark them."""
-    compile_compactly()
-    n_channels = search.totals.shape[1]
-    offset, reciprocal = search.grids[feature, OFFSET], search.grids[feature, RECIPROCAL]
-    size = search.grids[feature, SIZE] * n_channels
-    zero = merged(binned.zero_bins[feature], offset, reciprocal) * n_channels
-    for k in range(binned.starts[feature], binned.starts[feature + 1]):
-        place = sample.places[binned.rows[k]]
-        if place != ABSENT and search.nodes[sample.leaves[place], OPEN]:
-            leaf, at = sample.leaves[place], merged(binned.bins[k], offset, reciprocal) * n_channels
-            if not met[leaf]:
-                met[leaf] = True
-                fill(out[leaf, :size], 0.0)
-            add_row(out[leaf], at, sample.weights, place, width, sample.labels[place])
-    for leaf in range(len(met)):
-        if met[leaf]:
-            for c in range(n_channels):
-                rest = search.totals[leaf, c]
-                for at in range(c, size, n_channels):
-                    rest -= out[leaf, at]
-                out[leaf, zero + c] += rest
-
-
-@jitable
 def search_level(
     plan: Plan,
-    binned: Binned,
+    bins: Array,
     width: int,
     sample: Sample,
     search: Search,
@@ -204,33 +170,29 @@ def search_level(
     part: int,
     n_parts: int,
     room: Floats,
-    marks: Array,
+    table: Array,
 ) -> None:
     """Find each open leaf's best split among one thread's share of the features."""
-    best, nodes, is_dense = search.best[part], search.nodes, len(binned.dense) > 0
-    met = marks[: counters[N_LEAVES]]
-    for leaf in range(len(met)):
+    best, nodes, step = search.best[part], search.nodes, group_size(width)
+    for leaf in range(counters[N_LEAVES]):
         best[leaf * 4 + GAIN] = -np.inf
-    step = group_size(width) if is_dense else 1
     start, stop = stretch((plan.n_chosen + step - 1) // step, n_parts, part)
     for first in range(start * step, stop * step, step):
         last = min(first + step, plan.n_chosen)
-        features, words = search.chosen[first:last], sample.bins[first // step * is_dense]
+        features, words = search.chosen[first:last], sample.bins[first // step]
         out = search.histograms[first if plan.stores_histograms else part * GROUP :]
-        for leaf in range(len(met)):
-            met[leaf] = is_dense and nodes[leaf, OPEN]
-        if not is_dense:
-            _sparse_histograms(binned, width, sample, search, features[0], out[0], met)
-        elif counters[DEPTH] == 0:
+        if counters[DEPTH] == 0:
             drawn = sample.rows[: counters[N_DRAWN]]
-            _gather(binned.dense, search.grids, features, drawn, words, marks[MOST_LEAVES:])
+            _gather(bins, search.grids, features, drawn, words, table)
         for child in range(counters[FIRST_NEW], counters[N_LEAVES]):
             parent = splits[child, PARENT]
-            if is_dense and (met[parent] or met[child]):
-                _dense_histograms(plan, width, sample, search, features, words, out, parent, child)
+            if nodes[parent, OPEN] or nodes[child, OPEN]:
+                _sibling_histograms(
+                    plan, width, sample, search, features, words, out, parent, child
+                )
             for turn in range(2 if child else 1):
                 leaf = parent if turn else child
-                for j in range(len(features) if met[leaf] else 0):
+                for j in range(len(features) if nodes[leaf, OPEN] else 0):
                     own, totals, found = features[j], search.totals[leaf], best[leaf * 4 :]
                     n_bins, is_categorical = (
                         search.grids[own, SIZE],
@@ -239,18 +201,6 @@ def search_level(
                     scan(
                         plan, width, out[j, leaf], n_bins, own, is_categorical, totals, found, room
                     )
-
-
-@jitable
-def _spell_out(binned: Binned, sample: Sample, grid: Array, feature: int, order: Array) -> None:
-    """Write a sparse feature's bins for a leaf's rows to the sample's one column."""
-    column, offset, reciprocal = sample.bins[0], grid[OFFSET], grid[RECIPROCAL]
-    for place in order:
-        column[place] = merged(binned.zero_bins[feature], offset, reciprocal)
-    for k in range(binned.starts[feature], binned.starts[feature + 1]):
-        place = sample.places[binned.rows[k]]
-        if place != ABSENT:
-            column[place] = merged(binned.bins[k], offset, reciprocal)
 
 
 @jitable
@@ -271,7 +221,6 @@ def _partition(order: Array, words: Array, shift: int, low: int, width: int, spa
 @jitable
 def split_level(
     plan: Plan,
-    binned: Binned,
     width: int,
     sample: Sample,
     search: Search,
@@ -284,8 +233,7 @@ def split_level(
     """Make the splits that were found, best first while there is room for leaves."""
     compile_compactly()
     nodes, best, n_old = search.nodes, search.best[0], counters[N_LEAVES]
-    found, nothing = room[:n_old], room[MOST_LEAVES : MOST_LEAVES + plan.n_channels]
-    fill(nothing, 0.0)
+    found = room[:n_old]
     for leaf in range(n_old):
         for other in search.best:
             if other[leaf * 4 + GAIN] > best[leaf * 4 + GAIN]:
@@ -293,9 +241,8 @@ def split_level(
                     best[c] = other[c]
         found[leaf] = -1.0
         if nodes[leaf, OPEN]:
-            # A split that gains nothing is made too: on XOR, only the next level gains.
-            unsplit = split_score(plan, width, nothing, search.totals[leaf])
-            found[leaf] = best[leaf * 4 + GAIN] - unsplit * (1 - 1e-6)
+            unsplit = unsplit_score(plan, width, search.totals[leaf], room[n_old:])
+            found[leaf] = best[leaf * 4 + GAIN] - unsplit
     counters[FIRST_NEW] = n_old
     counters[DEPTH] += 1
     for child in range(n_old, min(2 * n_old, len(nodes))):
@@ -304,20 +251,15 @@ def split_level(
             parent = leaf if found[leaf] > found[parent] else parent
         if not found[parent] >= 0:
             break
-        split, gains[child], found[parent] = splits[child], found[parent], -1.0
+        gains[child], found[parent] = found[parent], -1.0
         own = best[parent * 4 :]
         feature, low, span = int(own[FEATURE]), int(own[LOW]), int(own[WIDTH])
-        split[PARENT], split[FEATURE] = parent, feature
-        split[LOW] = min(255, first_unmerged(low, search.grids[feature]))
-        split[WIDTH] = first_unmerged(low + span + 1, search.grids[feature]) - 1 - split[LOW]
+        record(own, parent, search.grids[feature], splits[child])
         counters[N_LEAVES] += 1
         if counters[DEPTH] < plan.max_depth:
             order, column = sample.order[nodes[parent, BEGIN] : nodes[parent, END]], 0
-            if len(binned.dense):
-                while search.chosen[column] != feature:
-                    column += 1
-            else:
-                _spell_out(binned, sample, search.grids[feature], feature, order)
+            while search.chosen[column] != feature:
+                column += 1
             words, shift = sample.bins[column // group_size(width)], column % group_size(width) * 8
             n_staying = _partition(order, words, shift, low, span, spare)
             nodes[child, BEGIN], nodes[child, END] = (
@@ -325,6 +267,3 @@ def split_level(
                 nodes[parent, END],
             )
             nodes[parent, END] = nodes[child, BEGIN]
-            if len(sample.places):
-                for place in order[n_staying:]:
-                    sample.leaves[place] = child

@@ -1,14 +1,15 @@
-"""The same model with only the edges that its splits use, which is quicker to apply."""
+"""The same model with only the features and edges that it uses, which is quicker to apply."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from multiweights.boosting.engine.bins import Binning
+from multiweights.boosting.engine.bins import Binner
+from multiweights.boosting.engine.cuts import Binning
 from multiweights.boosting.engine.forest import FEATURE, LOW, WIDTH, Forest
 
 
-def pruned(binning: Binning, forest: Forest) -> tuple[Binning, Forest]:
+def pruned(binning: Binning, forest: Forest) -> tuple[Binner, Forest]:
     splits = forest.splits.copy()
     is_split = np.ones(len(splits), np.bool_)
     is_split[forest.starts[:-1]] = False
@@ -26,4 +27,6 @@ def pruned(binning: Binning, forest: Forest) -> tuple[Binning, Forest]:
     splits[numeric, LOW] = new_low = np.minimum(new_ends[0] + 1, 255)
     splits[numeric, WIDTH] = new_ends[1] - new_low
     edges, edge_starts = binning.edges[is_used], used_before[binning.edge_starts]
-    return replace(binning, edges=edges, edge_starts=edge_starts), replace(forest, splits=splits)
+    columns, splits[is_split, FEATURE] = np.unique(splits[is_split, FEATURE], return_inverse=True)
+    binner = Binner(replace(binning, edges=edges, edge_starts=edge_starts), columns)
+    return binner, replace(forest, splits=splits)

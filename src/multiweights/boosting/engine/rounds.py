@@ -3,10 +3,11 @@
 A small table runs whole rounds in one call. A large one calls each shared step on every thread.
 """
 
+import math
+
 from multiweights._core.arrays import Indices, OutIndices, OutMatrix, OutVector, Vector
 from multiweights._core.jit import kernel
 from multiweights._core.spans import spans
-from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.grids import choose_features
 from multiweights.boosting.engine.growth import (
     open_leaves,
@@ -29,10 +30,10 @@ from multiweights.boosting.engine.state import (
     Sample,
     Search,
     Trees,
+    read_plan,
 )
 from multiweights.boosting.engine.types import (
     ByteMatrix,
-    Bytes,
     OutByteMatrix,
     OutBytes,
     OutCube,
@@ -51,12 +52,15 @@ from multiweights.boosting.engine.weights import (
 
 #: The steps. Threads share those up to ``REWEIGH``; the others run on one.
 DRAW, SEARCH, ROUTE, REWEIGH, PLANT, OPEN_LEAVES, SPLIT, VALUE, RECALL, CAP = range(10)
+#: This step is a kernel of its own, in ``sparse``.
+GROW_SPARSE = 10
 
 
-def round_steps(max_depth: int, is_capped: bool, *, replays: bool) -> list[int]:
+def round_steps(plan: Plan, *, is_sparse: bool, replays: bool) -> list[int]:
     """The steps of a round that grows a tree, or that repeats the update of a given one."""
-    growing = [DRAW, PLANT, *[OPEN_LEAVES, SEARCH, SPLIT] * max_depth, ROUTE, VALUE]
-    return [*([ROUTE, RECALL] if replays else growing), REWEIGH, *[CAP] * is_capped]
+    levels = [GROW_SPARSE] if is_sparse else [OPEN_LEAVES, SEARCH, SPLIT] * plan.max_depth
+    tree = [GROW_SPARSE] * is_sparse if replays else [DRAW, PLANT, *levels]
+    return [*tree, ROUTE, RECALL if replays else VALUE, REWEIGH, *[CAP] * (plan.cap < math.inf)]
 
 
 @kernel
@@ -74,10 +78,6 @@ def run_steps(
     numbers: Vector,
     progress: OutIndices,
     dense: ByteMatrix,
-    column_starts: Indices,
-    entry_rows: Words,
-    entry_bins: Bytes,
-    zero_bins: Bytes,
     labels: Words,
     weights: OutVector,
     priors: Vector,
@@ -90,8 +90,6 @@ def run_steps(
     drawn_labels: OutWords,
     drawn_weights: OutVector,
     drawn_bins: OutWordMatrix,
-    places: OutWords,
-    drawn_leaves: OutBytes,
     order: OutWords,
     grids: OutIndexMatrix,
     chosen: OutIndices,
@@ -103,27 +101,16 @@ def run_steps(
     rooms: OutMatrix,
     scratches: OutByteMatrix,
 ) -> None:
-    """The arrays are the fields of ``Trees``, ``Plan``, ``Binned`` and so on, and scratch."""
-    c, x = spans((counts, numbers))
-    plan = Plan(c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], x[0], x[1], x[2], x[3], x[4])
+    """The arrays are the fields of ``Trees``, ``Plan``, ``Rows`` and so on, and scratch."""
+    plan = read_plan(counts, numbers)
     trees = spans(Trees(starts, splits, values, gains, history))
-    binned = spans(Binned(dense, column_starts, entry_rows, entry_bins, zero_bins))
     rows = spans(Rows(labels, weights, priors, leaves, sums, factors))
     sample = spans(
-        Sample(
-            drawn_rows,
-            drawn_counts,
-            uniforms,
-            drawn_labels,
-            drawn_weights,
-            drawn_bins,
-            places,
-            drawn_leaves,
-            order,
-        )
+        Sample(drawn_rows, drawn_counts, uniforms, drawn_labels, drawn_weights, drawn_bins, order)
     )
     search = spans(Search(grids, chosen, nodes, totals, histograms, best))
-    counters, spare, room, scratch = spans((progress, spare_places, rooms[part], scratches[part]))
+    bins, counters, spare = spans((dense, progress, spare_places))
+    room, scratch = spans((rooms[part], scratches[part]))
     width = len(weights) // len(labels)
     first, last = stretch(len(sums), n_parts, part)
     for _ in range(n_repeats):
@@ -144,7 +131,7 @@ def run_steps(
             elif step == SEARCH and is_growing:
                 search_level(
                     plan,
-                    binned,
+                    bins,
                     width,
                     sample,
                     search,
@@ -158,22 +145,13 @@ def run_steps(
             elif step == SPLIT and is_growing:
                 gains_made = trees.gains[start:]
                 split_level(
-                    plan,
-                    binned,
-                    width,
-                    sample,
-                    search,
-                    splits_made,
-                    gains_made,
-                    counters,
-                    room,
-                    spare,
+                    plan, width, sample, search, splits_made, gains_made, counters, room, spare
                 )
                 trees.starts[tree + 1] = start + counters[N_LEAVES]
             elif step == ROUTE:
                 own = trees.splits[start : trees.starts[tree + 1]]
                 for index in range(first, last):
-                    sum_leaves(binned, rows, width, own, index, scratch)
+                    sum_leaves(bins, rows, width, own, index)
             elif VALUE <= step <= RECALL:
                 close_round(plan, rows, width, trees, counters, step == VALUE)
             elif step == REWEIGH:

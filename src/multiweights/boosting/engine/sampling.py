@@ -11,9 +11,6 @@ from multiweights.boosting.engine.forest import BLOCK
 from multiweights.boosting.engine.state import Plan, Rows, Sample, random_below
 from multiweights.boosting.engine.weights import row_weight, stretch
 
-#: In ``places``, a row that was not drawn.
-ABSENT = 2**32 - 1
-
 
 @jitable
 def draw(plan: Plan, rows: Rows, width: int, sample: Sample, round_: int, index: int) -> None:
@@ -33,8 +30,6 @@ def draw(plan: Plan, rows: Rows, width: int, sample: Sample, round_: int, index:
 def collect(plan: Plan, rows: Rows, width: int, sample: Sample) -> int:
     """Put the drawn rows, their labels and their weights side by side. Return how many."""
     compile_compactly()
-    for row in range(len(sample.places)):
-        sample.places[row] = ABSENT
     n_drawn = 0
     for index in range(len(sample.counts)):
         drawn = sample.rows[stretch(len(rows.labels), len(rows.sums), index)[0] :]
@@ -50,7 +45,4 @@ def collect(plan: Plan, rows: Rows, width: int, sample: Sample) -> int:
                 for k in range(width):
                     out[k] = source[k] * boost
         n_drawn += sample.counts[index]
-    if len(sample.places):
-        for place in range(n_drawn):
-            sample.places[sample.rows[place]], sample.leaves[place] = place, 0
     return n_drawn

@@ -9,8 +9,10 @@ import numpy as np
 from multiweights._core.arrays import Floats
 from multiweights._core.jit import REDUCTION, jitable
 from multiweights._core.vectors import fill
-from multiweights.boosting.engine.forest import FEATURE, LOW, WIDTH
+from multiweights.boosting.engine.forest import FEATURE, LOW, PARENT, WIDTH
+from multiweights.boosting.engine.grids import first_unmerged
 from multiweights.boosting.engine.state import GAIN, Plan
+from multiweights.boosting.engine.types import Array
 
 #: The length of scratch that ``scan`` needs, besides one set of channels.
 SCAN_ROOM = 3 * 256
@@ -47,6 +49,32 @@ def split_score(plan: Plan, width: int, side: Floats, totals: Floats) -> float:
     score = (plan.n_classes * squares - weight * weight) / (weight + 2 * plan.smoothing)
     score += (plan.n_classes * other_squares - other * other) / (other + 2 * plan.smoothing)
     return float(score)
+
+
+@jitable
+def is_open(plan: Plan, width: int, totals: Floats) -> bool:
+    """Whether a leaf is heavy enough to be split, and holds two classes."""
+    n_present = 0
+    for k in range(plan.n_classes):
+        n_present += totals[k] > 1e-9
+    return n_present > 1 and weight_of(plan, width, totals) >= 2 * plan.min_leaf_weight
+
+
+@jitable
+def unsplit_score(plan: Plan, width: int, totals: Floats, room: Floats) -> float:
+    """A little low, so that a split that gains nothing is made: on XOR, only the next one gains."""
+    nothing = room[: len(totals)]
+    fill(nothing, 0.0)
+    return split_score(plan, width, nothing, totals) * (1 - 1e-6)
+
+
+@jitable
+def record(best: Floats, parent: int, grid: Array, split: Array) -> None:
+    """Write what ``scan`` found as a split of a ``Forest``, whose bins are not merged."""
+    low, span = int(best[LOW]), int(best[WIDTH])
+    split[PARENT], split[FEATURE] = parent, int(best[FEATURE])
+    split[LOW] = min(255, first_unmerged(low, grid))
+    split[WIDTH] = first_unmerged(low + span + 1, grid) - 1 - split[LOW]
 
 
 @jitable

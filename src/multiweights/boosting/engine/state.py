@@ -8,6 +8,7 @@ second set of channels, from ``width`` on, for the weight that all rows give to 
 from typing import NamedTuple
 
 from multiweights._core.jit import jitable
+from multiweights._core.spans import spans
 from multiweights.boosting.engine.types import Array
 
 DISCRETE, REAL, GENTLE = range(3)
@@ -43,6 +44,12 @@ class Plan(NamedTuple):
     cap: float
 
 
+@jitable
+def read_plan(counts: Array, numbers: Array) -> Plan:
+    c, x = spans((counts, numbers))
+    return Plan(c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], x[0], x[1], x[2], x[3], x[4])
+
+
 class Rows(NamedTuple):
     """All the training rows. ``sums[stretch]`` has the channels of each leaf for some of them."""
 
@@ -63,8 +70,6 @@ class Sample(NamedTuple):
     labels: Array
     weights: Array
     bins: Array
-    places: Array
-    leaves: Array
     order: Array
 
 

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from multiweights._core.arrays import reads, writes
 
 Array = NDArray[Any]
+#: A float32 or float64 array in C or Fortran order, or a CSR array. Categories are codes.
+#: Either way, ``size`` counts the values that are stored.
+Features = Any
 
 Bytes = Annotated[Array, reads(np.uint8)]
 ByteMatrix = Annotated[Array, reads(np.uint8, 2)]

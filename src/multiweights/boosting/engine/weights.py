@@ -13,7 +13,6 @@ from multiweights._core.jit import REDUCTION, jitable, kernel
 from multiweights._core.spans import LANES, add_lanes
 from multiweights._core.vectors import fill, scale, total
 from multiweights._core.views import as_matrix
-from multiweights.boosting.engine.bins import Binned
 from multiweights.boosting.engine.forest import BLOCK, route
 from multiweights.boosting.engine.state import (
     DISCRETE,
@@ -59,10 +58,8 @@ def add_row(channels: Floats, at: int, weights: Floats, row: int, width: int, la
 
 
 @jitable
-def sum_leaves(
-    binned: Binned, rows: Rows, width: int, splits: Array, index: int, scratch: Array
-) -> None:
-    """Send a stretch of rows down the tree, and sum each leaf's channels."""
+def sum_leaves(bins: Array, rows: Rows, width: int, splits: Array, index: int) -> None:
+    """Sum each leaf's channels over a stretch of rows. Sparse rows are in their leaves already."""
     n_channels, sums = rows.factors.shape[1], rows.sums[index]
     size = len(splits) * n_channels
     spread = size if width == 1 else 0
@@ -70,7 +67,8 @@ def sum_leaves(
     start, stop = stretch(len(rows.labels), len(rows.sums), index)
     for first in range(start, stop, BLOCK):
         leaves = rows.leaves[first : min(first + BLOCK, stop)]
-        route(binned, splits, first, leaves, scratch)
+        if len(bins):
+            route(bins, splits, first, leaves)
         labels, weights = rows.labels[first:], rows.weights[first * width :]
         if width == 1:
             for i in range(len(leaves)):
