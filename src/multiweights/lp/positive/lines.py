@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiweights._core.arrays import Floats, OutVector, Vector, reads, writes
+from multiweights._core.extremes import greater
 from multiweights._core.jit import jitable, kernel
 
 # Unsigned, so that kernels index without testing for negative positions.
@@ -33,12 +34,12 @@ class Lines(NamedTuple):
         _combine(*self, weights, result)
         return result
 
-    def cheapest(self, prices: Floats) -> tuple[Floats, Places]:
-        """For each line, the least ``price / value`` along it, and that entry's place or -1."""
+    def strongest(self, weights: Floats) -> tuple[Floats, Places]:
+        """For each line, the greatest ``value * weight`` along it, and that entry's place or -1."""
         n_lines = len(self.starts) - 1
-        ratios, places = np.empty(n_lines), np.empty(n_lines, np.int32)
-        _cheapest(*self, prices, ratios, places)
-        return ratios, places
+        products, places = np.empty(n_lines), np.empty(n_lines, np.int32)
+        _strongest(*self, weights, products, places)
+        return products, places
 
 
 @jitable
@@ -69,17 +70,18 @@ def _combine(
 
 
 @kernel
-def _cheapest(
+def _strongest(
     starts: Positions,
     others: Positions,
     values: Vector,
-    prices: Vector,
-    ratios: OutVector,
+    weights: Vector,
+    products: OutVector,
     places: _OutPlaces,
 ) -> None:
-    for line in range(len(ratios)):
-        least, where = np.inf, -1
+    for line in range(len(products)):
+        most, where = 0.0, -1
         for at in span(starts, line):
-            if prices[others[at]] < least * entry(values, at):
-                least, where = prices[others[at]] / entry(values, at), int(np.int64(at))
-        ratios[line], places[line] = least, where
+            product = entry(values, at) * weights[others[at]]
+            where = int(np.int64(at)) if product > most else where
+            most = greater(most, product)
+        products[line], places[line] = most, where

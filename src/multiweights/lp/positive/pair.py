@@ -82,11 +82,12 @@ class Pair:
     @cached_property
     def cheapest_columns(self) -> Places:
         """The place in each row of the column that covers it at least cost, or -1."""
-        costs = np.where(self.cover.caps > 0, self.cover.prices, np.inf)
-        return self.packing.lines.cheapest(costs)[1]
+        return self.packing.lines.strongest((self.cover.caps > 0) / self.cover.prices)[1]
 
     def overflows(self) -> bool:
         """Whether covering some hard row would cost more than a float holds."""
+        if self.packing.lines.values.min(initial=1.0) >= 1e-100:
+            return False
         hard = self.packing.caps == np.inf
         places, (_, columns, values) = self.cheapest_columns[hard], self.packing.lines
         if (places < 0).any():

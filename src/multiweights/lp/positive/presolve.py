@@ -40,7 +40,7 @@ def presolve(pair: Pair) -> Presolved:
 def _dearest(side: Side, other_prices: Floats) -> Floats:
     """For each line, the greatest ``price / value`` along it."""
     inverted = side.lines._replace(values=1 / side.lines.values)
-    return 1 / inverted.cheapest(1 / other_prices)[0]
+    return inverted.strongest(other_prices)[0]
 
 
 def unmet_demands(pair: Pair, x: Floats) -> Floats:

@@ -203,6 +203,7 @@ def seal_cover(pair: Pair, x: Floats) -> float:
 def seal_packing(pair: Pair, y: Floats) -> float:
     """The same, downwards, for a packing."""
     cover, packing = pair.cover, pair.packing
+    y *= 1 - 2 * cover.rounding * (y != np.rint(y))
     loads = packing.loads_on(cover, y)
     limits = np.where(cover.caps == np.inf, _safe_limits(packing, cover, y, loads), np.inf)
     shrink(pair, y, loads, limits, np.zeros(len(cover)))

@@ -1,4 +1,5 @@
-"""The default method: price every variable, prove bounds, play on the working sets, repeat."""
+"""The default method: sweep; then price every variable, prove bounds, play on the working sets,
+and repeat."""
 
 from collections.abc import Sequence
 
@@ -8,15 +9,20 @@ from multiweights._core.arrays import Floats
 from multiweights._core.chunks import paced
 from multiweights._core.solving import Monitor, Status
 from multiweights.lp.positive.incumbent import Incumbent
+from multiweights.lp.positive.knapsack import fill_knapsack
+from multiweights.lp.positive.pair import Pair
 from multiweights.lp.positive.screening import WorkingSet
-from multiweights.lp.positive.start import first_weights
 from multiweights.lp.positive.subproblem import Subproblem, first_tuning
+from multiweights.lp.positive.sweeps import Sweeps
 
+# Sweeps go on for as long as three of them cut the gap to this share.
+_FEWEST_SWEEPS, _MOST_SWEEPS, _BRISK = 12, 200, 0.75
 # Work is counted in entries read, never by the clock, so that a solve can be repeated exactly.
 _OVERHEAD = 200_000
-_PLAY_PER_PRICING = 10
-# A run, from one restart to the next, lasts for this share of the rounds so far.
-_RUN_SHARE, _SHORTEST_RUN = 0.15, 20
+_PLAY_PER_PRICING = 15
+# A run, from one restart to the next, lasts for this share of the rounds so far. The start is
+# worth so many of them.
+_RUN_SHARE, _SHORTEST_RUN, _HEAD_START = 0.25, 20, 45
 
 
 def search(
@@ -27,19 +33,38 @@ def search(
     start: Sequence[Floats] | None = None,
 ) -> tuple[Status, int]:
     """Tighten the incumbent's bounds. Return why it stopped, and after how many rounds."""
-    state = _Search(best, start)
+    weights, rounds = (list(start), 0) if start else _open(best.pair, tol, max_rounds, monitor)
+    state = _Search(best, weights, rounds)
     return state.run(tol, max_rounds, monitor), state.rounds
+
+
+def _open(pair: Pair, tol: float, max_rounds: int, monitor: Monitor) -> tuple[list[Floats], int]:
+    """A rough cover and packing, and the rounds that they took."""
+    order = 1 if pair.cover.outnumbers(pair.packing) else -1
+    many, few = (pair.cover, pair.packing)[::order]
+    if len(few) == 0:
+        return [
+            np.zeros(len(pair.cover)),
+            np.where(pair.packing.caps < np.inf, pair.packing.caps, 0.0),
+        ], 0
+    if len(few) == 1:
+        return list(fill_knapsack(many, few)[::order]), 0
+    sweeps = Sweeps(many, few)
+    gaps: list[float] = []
+    while len(gaps) < min(max_rounds, _MOST_SWEEPS) and not monitor.out_of_time:
+        gaps.append(sweeps.play())
+        if gaps[-1] < tol / 2 or (len(gaps) >= _FEWEST_SWEEPS and not gaps[-1] < _BRISK * gaps[-4]):
+            break
+    return [sweeps.replies, sweeps.weights][::order], len(gaps)
 
 
 class _Search:
     """One solve. Lists hold the cover's entry and then the packing's."""
 
-    def __init__(self, best: Incumbent, start: Sequence[Floats] | None) -> None:
-        self.best, self.rounds, pair = best, 0, best.pair
-        self._sides = cover, packing = pair.cover, pair.packing
+    def __init__(self, best: Incumbent, weights: list[Floats], rounds: int) -> None:
+        self.best, self._weights, self.rounds = best, weights, rounds
+        self._sides = cover, packing = best.pair.cover, best.pair.packing
         self._sets = WorkingSet(cover, packing), WorkingSet(packing, cover)
-        self._weights = first_weights(pair) if start is None else list(start)
-        self._guessing = start is None
         self._loads: list[Floats] = []
         self._raised = np.empty(0, np.bool_)
         self._tuning = first_tuning()
@@ -86,9 +111,6 @@ class _Search:
         for chosen, weights, loads in zip(self._sets, self._weights, self._loads, strict=True):
             chosen.renew(weights, loads, self.best.gap)
         self._keep_feasible()
-        if self._guessing:
-            self._guessing = False
-            self._rescale_guess()
         members = [chosen.members for chosen in self._sets]
         subproblem = Subproblem(self._sides, members, self._weights, self._loads)
         self._loads = []  # Out of date once play begins.
@@ -103,27 +125,17 @@ class _Search:
             crossing = cover.loads_on(packing, overloaded.astype(np.float64)) > 0
             rows.members |= crossing & (self._weights[1] > 0)
 
-    def _rescale_guess(self) -> None:
-        """The guess is cautious. Scale it until half of the larger side's members want to grow."""
-        many = int(self._sides[1].outnumbers(self._sides[0]))
-        side, other, members = self._sides[many], self._sides[1 - many], self._sets[many].members
-        ratios = self._loads[many][members] / side.prices[members]
-        middle = np.median(ratios) if len(ratios) else 0.0
-        if middle > 0:
-            scaled = np.where(other.lines.lengths > 0, 1 / middle, 1.0) * self._weights[1 - many]
-            self._weights[1 - many] = np.minimum(scaled, other.caps)
-            self._loads[many] = other.loads_on(side, self._weights[1 - many])
-
     @property
     def _run_length(self) -> int:
-        return max(_SHORTEST_RUN, int(_RUN_SHARE * self.rounds))
+        return max(_SHORTEST_RUN, int(_RUN_SHARE * (self.rounds + _HEAD_START)))
 
     def _play(self, subproblem: Subproblem, tol: float, max_rounds: int, monitor: Monitor) -> None:
         """Play until the rounds have doubled, the gap should be met, or pricing is due."""
         affordable = _PLAY_PER_PRICING * self._pricing_work / subproblem.work
         # The gap falls a little faster than the square of the rounds, and polishing trims it.
-        needed = self.rounds * ((self.best.gap / tol / 1.25) ** 0.44 - 1) if self.rounds else 0
-        wanted = max(self._run_length, int(min(affordable, needed, self.rounds)))
+        age = self.rounds + _HEAD_START
+        needed = age * ((self.best.gap / tol / 1.25) ** 0.44 - 1)
+        wanted = max(self._run_length, int(min(affordable, needed, age)))
         end = min(self.rounds + wanted, max_rounds)
         while self.rounds < end:
             left = end - self.rounds

@@ -1,9 +1,9 @@
 """Rounds of play between the two working sets.
 
 Each side in turn adds to a weight its step times ``load - price``, where the load comes from the
-other side's move carried twice as far. As in the linear multiplicative update, steps grow with the
-weights; they are resized only at restarts, which lets the rounds in between be averaged towards
-their starting point (Halpern's iteration on the primal-dual hybrid gradient step).
+other side's move carried twice as far. Steps are resized only at restarts, which lets the rounds in
+between be averaged towards their starting point (Halpern's iteration on the primal-dual hybrid
+gradient step).
 """
 
 import math
@@ -18,6 +18,7 @@ from multiweights.lp.positive.block import LANES, cut_block, gather, scatter, st
 from multiweights.lp.positive.deflation import NO_DEFLATION, TRACKED, correct, deflate
 from multiweights.lp.positive.lines import Lines, Positions
 from multiweights.lp.positive.pair import Side
+from multiweights.lp.positive.steps import stride, typical_share
 
 # Rows of a side's book. WEIGHT is within the bounds, and POINT, which the other side sees, need
 # not be. TARGET is the price, less the load from variables that sit out at their caps. SCALE is
@@ -26,8 +27,6 @@ WEIGHT, POINT, ANCHOR, STEP, TARGET, CAP, SCALE, LOAD, _N_ROWS = range(9)
 # Columns of the tuning, which has a row for each side and outlives a subproblem.
 LEVEL, BALANCE = range(2)
 
-# A weight of 0 steps as if it were this share of a typical one, so that it can come back.
-_SEED = 0.25
 _MOST_IMBALANCE = 1e4
 # With this many entries for each variable, a block may gain from deflation.
 _DENSE = 12
@@ -85,7 +84,7 @@ class Subproblem:
         along, across = self._order
         ratio = _travel_ratio(*self._arrays[3:])
         if not math.isnan(ratio):
-            balance = tuning[along, BALANCE] * min(max(ratio**0.2, 0.2), 5.0)
+            balance = tuning[along, BALANCE] * min(max(ratio**0.4, 0.2), 5.0)
             balance = min(max(balance, 1 / _MOST_IMBALANCE), _MOST_IMBALANCE)
             tuning[along, BALANCE], tuning[across, BALANCE] = balance, 1 / balance
 
@@ -117,22 +116,13 @@ def _open(
             book[SCALE, i] = scale if scale < math.inf else 0.0
 
 
-@jitable(fastmath=REDUCTION)
+@jitable
 def _size_steps(book: Floats, tuning: Floats) -> None:
-    weights, targets, scales = book[WEIGHT], book[TARGET], book[SCALE]
-    spent = available = 0.0
+    weights, scales = book[WEIGHT], book[SCALE]
+    tuning[LEVEL] = level = typical_share(book[TARGET], weights, scales, 0.3 * tuning[LEVEL])
     for i in range(len(weights)):
         scales[i] = max(scales[i], weights[i])
-        spent += abs(targets[i]) * weights[i]
-        available += abs(targets[i]) * scales[i] if weights[i] > 0.0 else 0.0
-    # The typical weight as a share of its scale. Falling slowly, it outlasts a collapse to 0.
-    level = spent / available if available > 0.0 else 0.0
-    level = max(level, 0.3 * tuning[LEVEL])
-    tuning[LEVEL] = level = level if level > 0.0 else 1.0
-    for i in range(len(weights)):
-        seed = _SEED * level * scales[i]
-        room = min(weights[i], book[CAP, i] - weights[i])
-        book[STEP, i] = seed + math.sqrt(seed) * math.sqrt(room)
+        book[STEP, i] = stride(weights[i], book[CAP, i], level * scales[i])
         book[POINT, i] = book[ANCHOR, i] = weights[i]
 
 
