@@ -12,7 +12,7 @@ from multiweights._core.compressed import as_compressed, from_dense, require_ent
 from multiweights._core.errors import InputError
 from multiweights._core.threads import thread_count
 from multiweights._core.validation import as_floats, as_vector, require_all
-from multiweights.lp.positive.lines import Lines
+from multiweights.lp.positive.lines import Lines, as_lines
 from multiweights.lp.positive.pair import COVER, Pair, Side
 
 # Products of three such numbers do not overflow.
@@ -70,7 +70,7 @@ def _rows_and_columns(given: Any) -> tuple[Lines, Lines]:
     if not crossed.has_canonical_format:
         del crossed
         return _rows_and_columns(_tidied(given))
-    first, second = _lines(given, values), _lines(crossed, values if uniform else crossed.data)
+    first, second = as_lines(given, values), as_lines(crossed, values if uniform else None)
     return (first, second) if given.format == "csr" else (second, first)
 
 
@@ -79,11 +79,3 @@ def _tidied(given: Any) -> Any:
     tidy = tidy_copy(given)
     require_entries((tidy.data > 0) & (tidy.data <= _LARGEST), tidy, "A", f"from 0 to {_LARGEST:g}")
     return tidy
-
-
-def _lines(matrix: Any, values: Floats) -> Lines:
-    starts, others = (
-        np.ascontiguousarray(part, np.int32).view(np.uint32)
-        for part in (matrix.indptr, matrix.indices)
-    )
-    return Lines(starts, others, values)

@@ -1,12 +1,13 @@
 """A non-negative sparse matrix, stored by rows and by columns for kernels to walk."""
 
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from multiweights._core.arrays import Floats, OutVector, Vector, reads, writes
+from multiweights._core.arrays import Floats, Ints, OutVector, Vector, reads, writes
 from multiweights._core.extremes import greater
 from multiweights._core.jit import jitable, kernel
 
@@ -28,6 +29,14 @@ class Lines(NamedTuple):
     def lengths(self) -> NDArray[np.uint32]:
         return np.diff(self.starts)
 
+    def matrix(self, chosen: Ints, size: int) -> sparse.csr_array:
+        """A matrix whose rows are the chosen lines."""
+        lengths = self.lengths[chosen].astype(np.int64)
+        starts = np.concatenate([[0], lengths.cumsum()])
+        places = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], lengths)
+        values = self.values.take(places, mode="clip")
+        return sparse.csr_array((values, self.others[places], starts), (len(chosen), size))
+
     def combine(self, weights: Floats, size: int) -> Floats:
         """The weighted sum of the lines. Those of weight 0 cost nothing."""
         result = np.zeros(size)
@@ -40,6 +49,15 @@ class Lines(NamedTuple):
         products, places = np.empty(n_lines), np.empty(n_lines, np.int32)
         _strongest(*self, weights, products, places)
         return products, places
+
+
+def as_lines(matrix: Any, values: Floats | None = None) -> Lines:
+    """The rows of a CSR matrix or the columns of a CSC one, with other values if given."""
+    starts, others = (
+        np.ascontiguousarray(part, np.int32).view(np.uint32)
+        for part in (matrix.indptr, matrix.indices)
+    )
+    return Lines(starts, others, matrix.data if values is None else values)
 
 
 @jitable

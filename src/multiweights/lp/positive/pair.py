@@ -15,10 +15,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from multiweights._core.arrays import Floats, Vector
+from multiweights._core.arrays import Floats, Ints, Vector
 from multiweights._core.jit import REDUCTION, kernel
 from multiweights._core.threads import run_together
-from multiweights.lp.positive.lines import Lines, Places
+from multiweights.lp.positive.lines import Lines, Places, as_lines
 
 COVER, PACKING = 1.0, -1.0
 #: A row that lacks no more than this share of its demand, with every cap reached, counts as met.
@@ -72,6 +72,15 @@ class Pair:
     packing: Side
     paid: float = 0.0  #: The cost of the columns that have been settled.
     threaded: bool = False
+
+    def part(self, columns: Ints, rows: Ints) -> "Pair":
+        """The pair of these variables alone. Both lists are in order."""
+        cover, packing = self.cover, self.packing
+        matrix = cover.lines.matrix(columns, len(packing))[:, rows]
+        return Pair(
+            Side(as_lines(matrix), cover.prices[columns], cover.caps[columns], COVER),
+            Side(as_lines(matrix.tocsc()), packing.prices[rows], packing.caps[rows], PACKING),
+        )
 
     def both(self, *tasks: Callable[[], T]) -> list[T]:
         """Run a task for each side: at once, if the matrix is large enough to repay a thread."""

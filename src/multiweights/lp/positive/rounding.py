@@ -1,6 +1,7 @@
 """From a fractional cover to one in whole numbers, by diving.
 
-Each dive fixes the columns that are nearest to whole, and solves the LP that is left.
+Each dive fixes the columns that are nearest to whole, and solves the LP that is left. Dives see
+only a *core*: the rows still open and their best columns, chosen afresh as the rows halve.
 """
 
 import math
@@ -22,6 +23,8 @@ from multiweights.lp.positive.search import search
 
 # Each dive fixes this share of what is left, and solves the rest roughly.
 _SHARE, _DIVE_TOL, _DIVE_ROUNDS = 0.05, 0.005, 200
+# The core holds so many spare columns for each that is in use.
+_SPARES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,21 +75,13 @@ def with_whole_caps(pair: Pair) -> Pair:
 def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor) -> WholeCover:
     """Round an LP's answer, for a pair with whole caps. Out of time, it rounds the rest up."""
     cover, packing = pair.cover, pair.packing
-    fixed, x = np.zeros(len(cover)), np.minimum(x, cover.caps)
+    clock, fixed = _SameClock(monitor), np.zeros(len(cover))
     while x.any() and not monitor.out_of_time:
-        step = _fix_some(cover.lines, x, len(packing))
-        fixed += step
-        unmet = replace(packing, prices=unmet_demands(pair, fixed))
-        presolved = presolve(
-            replace(pair, cover=replace(cover, caps=cover.caps - fixed), packing=unmet)
-        )
-        rest = presolved.rest
-        fixed += np.ceil(presolved.x)
-        start = np.clip(x - step, 0, rest.cover.caps), np.minimum(y, rest.packing.caps)
-        best = Incumbent(rest)
-        search(best, _DIVE_TOL, _DIVE_ROUNDS, _SameClock(monitor), start)
-        best.polish()
-        x, y = best.x, best.y
+        rest, x, y = _solve_rest(pair, fixed, x, y, clock)
+        columns, rows = _promising(rest, x, y), np.flatnonzero(rest.packing.caps)
+        core = rest.part(columns, rows)
+        taken, x[columns], y[rows] = _dive(core, x[columns], y[rows], clock)
+        fixed[columns] += taken
     fixed = np.minimum(fixed + np.ceil(x), cover.caps)
     repair.seal_cover(pair, fixed)
     fixed = np.ceil(fixed)
@@ -98,6 +93,39 @@ def round_cover(pair: Pair, x: Floats, y: Floats, lower: float, monitor: Monitor
         fixed, loads,
     )  # fmt: skip
     return WholeCover(fixed, inner(cover.prices, fixed), lower)
+
+
+def _solve_rest(
+    pair: Pair, fixed: Floats, x: Floats, y: Floats, clock: Monitor
+) -> tuple[Pair, Floats, Floats]:
+    """The LP that is left beside ``fixed``, which gains what that forces, and its rough answer."""
+    cover = replace(pair.cover, caps=pair.cover.caps - fixed)
+    presolved = presolve(Pair(cover, replace(pair.packing, prices=unmet_demands(pair, fixed))))
+    fixed += np.ceil(presolved.x)
+    rest, best = presolved.rest, Incumbent(presolved.rest)
+    start = np.clip(x, 0, rest.cover.caps), np.minimum(y, rest.packing.caps)
+    search(best, _DIVE_TOL, _DIVE_ROUNDS, clock, start)
+    best.polish()
+    return rest, best.x, best.y
+
+
+def _promising(pair: Pair, x: Floats, y: Floats) -> Indices:
+    """The columns in use, and those that earn most for their cost at the prices y."""
+    cover = pair.cover
+    merits = pair.packing.loads_on(cover, y) / cover.prices * (cover.caps > 0)
+    merits[x > 0] = np.inf
+    count = min((1 + _SPARES) * np.count_nonzero(x), np.count_nonzero(merits))
+    return np.sort(np.argpartition(-merits, count - 1)[:count]) if count else np.flatnonzero(x)
+
+
+def _dive(pair: Pair, x: Floats, y: Floats, clock: Monitor) -> tuple[Floats, Floats, Floats]:
+    """Fix columns until half the rows are covered. Return them, and the answer for the rest."""
+    fixed, rest = np.zeros(len(x)), pair
+    while x.any() and 2 * np.count_nonzero(rest.packing.caps) > len(y) and not clock.out_of_time:
+        step = _fix_some(pair.cover.lines, x, len(y))
+        fixed += step
+        rest, x, y = _solve_rest(pair, fixed, x - step, y, clock)
+    return fixed, x, y
 
 
 def _fix_some(columns: Lines, x: Floats, n_rows: int) -> Floats:
