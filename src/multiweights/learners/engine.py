@@ -9,7 +9,7 @@ from multiweights._core.jit import jitable, kernel
 from multiweights._core.vectors import add_compensated, copy, fill, smallest
 from multiweights.learners.constraints import pin
 from multiweights.learners.exponential import LOG, WORK, rebase, refresh_logs
-from multiweights.learners.rule import LARGEST_LOSS, Round, Rule, State, weigher
+from multiweights.learners.rule import LARGEST_LOSS, Round, Rule, State, view_for, weigher
 
 # Rows of the book, which the rule's own rows follow. LOSSES and AWAKE are scratch.
 PRIOR, WEIGHTS, REGRET, REGRET_CARRY, LOSSES, AWAKE, BOOK_ROWS = range(7)
@@ -64,6 +64,7 @@ def player(rule: type[Rule], limited: bool) -> Play:
     """Compile the loop for a rule, with or without a cap or floor."""
     weigh, pay, shifts = weigher(rule), jitable(rule.pay), rule.shift_invariant
     admits, audit, update = jitable(rule.admits), jitable(rule.audit), jitable(rule.update)
+    view = view_for(rule)
     constrain = _pin_weights if limited else _leave_weights
 
     @kernel
@@ -80,6 +81,7 @@ def player(rule: type[Rule], limited: bool) -> Play:
         Rounds beyond ``masks`` have all awake, and those beyond ``history`` go unrecorded. With
         no rounds it only weighs. Returns the number played, which falls short at a refused round.
         """
+        book, tally, given, masks, history = view((book, tally, given, masks, history))
         n = book.shape[1]
         state = State(book[PRIOR], book[BOOK_ROWS:], tally[TALLY_SIZE:])
         weights, losses, awake = book[WEIGHTS], book[LOSSES], book[AWAKE]

@@ -13,6 +13,7 @@ import numpy as np
 from multiweights._core.arrays import Floats, Ints
 from multiweights._core.errors import InputError
 from multiweights._core.jit import REDUCTION, jitable
+from multiweights._core.spans import spans
 from multiweights._core.text import unknown
 from multiweights._core.vectors import dot
 
@@ -144,6 +145,17 @@ class Rule(ABC):
 
 
 Weigh = Callable[[State, Floats, Floats], None]
+View = Callable[[Any], Any]
+
+
+@jitable
+def _as_they_are(arrays: Any) -> Any:
+    return arrays
+
+
+def view_for(rule: type[Rule]) -> View:
+    """How a kernel sees a tuple of arrays: spans are quicker, but users' rules expect NumPy."""
+    return spans if rule.__module__.startswith("multiweights.") else _as_they_are
 
 
 @cache

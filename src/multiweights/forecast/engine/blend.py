@@ -13,7 +13,7 @@ from multiweights._core.jit import REDUCTION, jitable
 from multiweights._core.vectors import dot
 from multiweights._core.views import as_matrix
 from multiweights.forecast.losses import Loss, compiled
-from multiweights.learners.rule import LARGEST_LOSS, Round, Rule, State, weigher
+from multiweights.learners.rule import LARGEST_LOSS, Round, Rule, State, View, view_for, weigher
 
 # A difference below this share of the forecasts' size is rounding. Scale-free rules would learn
 # from it at full strength, and units would then change the weights.
@@ -52,6 +52,7 @@ class Steps(NamedTuple):
 
     forecast: Callable[[Floats, Row, bool], float]
     learn: Callable[[Floats, Row, float, float], bool]
+    view: View
 
 
 class Blend(ABC):
@@ -175,7 +176,7 @@ def _rule_steps(rule: type[Rule], loss: Loss) -> Steps:
         update(state, played)
         return True
 
-    return Steps(forecast, learn)
+    return Steps(forecast, learn, view_for(rule))
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ import numpy as np
 
 from multiweights._core.arrays import Floats
 from multiweights._core.jit import jitable
+from multiweights._core.spans import spans
 from multiweights._core.vectors import dot, fill
-from multiweights._core.views import as_matrix
+from multiweights._core.views import as_matrix, opaque
 from multiweights.forecast.engine.blend import (
     Blend,
     Row,
@@ -101,7 +102,8 @@ def _steps(loss: Loss) -> Steps:
         low, high = memo[WINDOW_LOW], memo[WINDOW_HIGH]
         for i in range(n):
             trusted[i] = row.awake[i] if (values[i] >= low) & (values[i] <= high) else 0.0
-        for member in range(len(issued) if issuing else _N_OWN):
+        for counted in range(len(issued) if issuing else _N_OWN):
+            member = opaque(counted)
             weights = spare[_MEMBER_WEIGHTS + member][:n]
             if member >= _N_OWN:
                 pooled_weights(row.pooled, row.prior, trusted, member - _N_OWN, weights)
@@ -125,7 +127,8 @@ def _steps(loss: Loss) -> Steps:
         spare, n, issued = row.spare, len(row.values), row.memo[_ISSUED:]
         noise = rounding_noise(spare[_MEMBER_WEIGHTS][:n], row.values)
         # Member -1 is the outer BOA. It goes first, so that a refusal changes nothing.
-        for member in range(-1, _N_OWN):
+        for counted in range(-1, _N_OWN):
+            member = opaque(counted)
             if member < 0:
                 state, values, own, gradient = outer, issued, blended, True
                 awake, weights = spare[_EVERYONE], spare[_OUTER_WEIGHTS]
@@ -134,7 +137,7 @@ def _steps(loss: Loss) -> Steps:
                 own = issued[member] if _AS_ISSUED[member] else spare[_CURRENT, member]
                 gradient = _ON_GRADIENTS[member]
                 awake, weights = spare[_TRUSTED], spare[_MEMBER_WEIGHTS + member]
-            losses = spare[-1][: len(values)]
+            losses = spare[len(spare) - 1][: len(values)]
             paid = charge(values, awake, own, outcome, row.level, gradient, noise, losses)
             if not within_limit(losses, row.loss_limit):
                 if member < 0:
@@ -151,7 +154,7 @@ def _steps(loss: Loss) -> Steps:
             note_outcome(guard, row.values, row.awake, spare[_TRUSTED], outcome, row.losses)
         return True
 
-    return Steps(forecast, learn)
+    return Steps(forecast, learn, spans)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from functools import cache
 import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix, Vector
+from multiweights._core.extremes import greater, lesser
 from multiweights._core.jit import Kernel, jitable, kernel
 from multiweights._core.vectors import copy
-from multiweights._core.views import prefetch
+from multiweights._core.views import opaque, prefetch
 from multiweights.forecast.engine.blend import Blend, Row, Steps
 from multiweights.forecast.engine.values import Values, read_value
 from multiweights.forecast.settings import LARGEST_VALUE, Settings
@@ -67,16 +68,14 @@ def _gather(flat: Floats, start: int, offsets: Ints, work: Floats) -> tuple[bool
         acceptable &= not ((value < lowest) | (value > highest))
         anyone |= present
         awake[i] = 1.0 if present else 0.0
-        value = LARGEST_VALUE if value > LARGEST_VALUE else value
-        value = -LARGEST_VALUE if value < -LARGEST_VALUE else value
-        values[i] = value if present else 0.0
+        values[i] = lesser(greater(value if present else 0.0, -LARGEST_VALUE), LARGEST_VALUE)
     return acceptable, anyone
 
 
 @cache
 def driver(steps: Steps) -> Kernel[..., int]:
     """Compile the loop for a blend."""
-    forecast, learn = steps
+    forecast, learn, view = steps
 
     @kernel
     def drive(
@@ -95,6 +94,8 @@ def driver(steps: Steps) -> Kernel[..., int]:
 
         ``states`` has a row for each lane and blend. Weights are kept only if there is room.
         """
+        states, layout, work, records, weights = view((states, layout, work, records, weights))
+        flat, outcomes, pool, events = view((flat, outcomes, pool, events))
         n, n_channels, n_blends = layout[_EXPERTS], layout[_CHANNELS], layout[_BLENDS]
         by_class, memo_size = n_channels > n_blends, layout[_MEMO]
         just_issued, blended = -1, 0.0
@@ -117,7 +118,8 @@ def driver(steps: Steps) -> Kernel[..., int]:
             # The scratch still holds the row's weights if it was the last thing done.
             is_fresh = kind == LEARN and just_issued == number and n_channels == 1
             just_issued = number if kind == ISSUE else -1
-            for channel in range(first, last):
+            for counted in range(first, last):
+                channel = opaque(counted)
                 if not is_fresh:
                     offsets = layout[_OFFSETS + channel * n : _OFFSETS + (channel + 1) * n]
                     acceptable, anyone = _gather(flat, number * layout[_STRIDE], offsets, work)
@@ -130,7 +132,7 @@ def driver(steps: Steps) -> Kernel[..., int]:
                         continue
                 blend, memo = 0 if by_class else channel, n_channels + channel * memo_size
                 state = states[int(work[_NUMBERS, _LANE]) * n_blends + blend]
-                entry = int(record[-1]) if kind == ISSUE and pool.shape[1] else 0
+                entry = int(record[len(record) - 1]) if kind == ISSUE and pool.shape[1] else 0
                 row = Row(
                     work[_VALUES][:n],
                     work[_AWAKE][:n],
