@@ -1,9 +1,12 @@
 """The table reader and writer, against polars told exactly what each file holds."""
 
 import gzip
+import io
+import json
 import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +23,8 @@ from benchmarks.harness import (
     ratio,
     timed,
 )
+from multiweights import combine
+from multiweights.cli import run
 from multiweights.io.tables.columns import find_column
 from multiweights.io.tables.reader import read_matrix, read_table
 from multiweights.io.tables.writer import write_table
@@ -35,6 +40,12 @@ def make_table(n_rows, n_columns=11):
 
 def with_hours(table):
     return table.with_columns(t=pl.datetime(1990, 1, 1) + pl.duration(hours=pl.col("t")))
+
+
+def with_gaps(table, names, rows=range(0, N_ROWS, 50)):
+    """Each named column lacks its values in these rows, or just below."""
+    columns = enumerate(table.select(names))
+    return table.with_columns(c.clone().scatter(np.add(rows, j), None) for j, c in columns)
 
 
 def csv_bytes(table, **options):
@@ -64,6 +75,7 @@ def clean_files():
     print_titles()
     compare("a tenth of the rows", csv_bytes(table.head(N_ROWS // 10)), pl.read_csv)
     compare("numbers", data := csv_bytes(table), pl.read_csv)
+    compare("with empty cells", csv_bytes(with_gaps(table, table.columns[1:])), pl.read_csv)
     compare("with a byte-order mark", b"\xef\xbb\xbf" + data, pl.read_csv)
     series = pl.format("Zürich {}", pl.col("t") // 1000).alias("series")
     compare("series named with accents", csv_bytes(table.with_columns(series)), pl.read_csv)
@@ -84,8 +96,8 @@ def dialects():
     for encoding in ("cp1252", "utf-16"):
         compare(encoding, accents.encode(encoding), partial(pl.read_csv, encoding=encoding))
     for title, names in (("one column", ["y"]), ("every column", table.columns[1:])):
-        amounts = csv_bytes(table.with_columns("$" + pl.col(names).cast(pl.String)))
-        compare(f"dollars in {title}", amounts, partial(read_dollars, names))
+        amounts = table.with_columns(pl.format("${}", name).alias(name) for name in names)
+        compare(f"dollars in {title}", csv_bytes(amounts), partial(read_dollars, names))
 
 
 def read_dollars(names, path):
@@ -98,12 +110,11 @@ def surprises():
     print_titles()
     told = partial(pl.read_csv, null_values="NA")
     for title, names, rows in (
-        ("NA throughout one column", ["y"], range(0, N_ROWS, 50)),
-        ("one NA, halfway", ["y"], N_ROWS // 2),
-        ("one NA in every column", table.columns[1:], N_ROWS // 2),
+        ("NA throughout every column", table.columns[1:], range(0, N_ROWS, 50)),
+        ("one NA, halfway", ["y"], [N_ROWS // 2]),
+        ("one NA in every column", table.columns[1:], [N_ROWS // 2]),
     ):
-        gaps = table.with_columns(table[name].clone().scatter(rows, None) for name in names)
-        compare(title, csv_bytes(gaps, null_value="NA"), told)
+        compare(title, csv_bytes(with_gaps(table, names, rows), null_value="NA"), told)
     worded = table.with_columns(table["m1"].cast(pl.String).scatter(N_ROWS // 2, "unknown"))
     as_text = partial(pl.read_csv, schema_overrides={"m1": pl.String})
     compare("one word, halfway", csv_bytes(worded), as_text)
@@ -139,6 +150,25 @@ def write_workbook(table, file):
             sheet.write_row(i, 0, row)
 
 
+def whole_command():
+    """``multiweights combine`` in a warm process, against reading and calling the library."""
+    print_header("job", "polars' read", "library call", "command", "(command - call) / read")
+    with tempfile.TemporaryDirectory() as folder:
+        make_table(N_ROWS).write_csv(path := Path(folder) / "table.csv")
+        read, table = timed(lambda: pl.read_csv(path), repeats=3)
+        combine(table.head(1000))
+        call, result = timed(lambda: combine(table).summary.as_dict(), repeats=3, budget=4)
+        seconds, printed = timed(lambda: run_command("combine", path), repeats=3, budget=4)
+    assert printed["loss"] == result["loss"]
+    print_row("combine", *map(duration, (read, call, seconds)), ratio((seconds - call) / read))
+
+
+def run_command(*arguments):
+    with redirect_stdout(io.StringIO()) as output:
+        run([*map(str, arguments), "--json"])
+    return json.loads(output.getvalue())
+
+
 def overheads():
     table, names = make_table(N_ROWS), [f"Model {j}" for j in range(1000)]
     print_header("measure", "multiweights", "polars")
@@ -162,4 +192,4 @@ def import_seconds(module):
     return min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3))
 
 
-SECTIONS = [clean_files, dialects, surprises, other_formats, overheads]
+SECTIONS = [clean_files, dialects, surprises, other_formats, whole_command, overheads]

@@ -201,6 +201,13 @@ def test_numbers_unlike_the_others_in_their_column_are_named(read, cells, named)
         require_numbers(column)
 
 
+@pytest.mark.parametrize("early", ["", "NA"])
+@pytest.mark.parametrize(("late", "value"), [("", None), ("#N/A", None), ("$2", 2), ("x", "x")])
+def test_a_late_value_below_early_gaps(read, early, late, value):
+    table = read(f"y,a\n1,{early}\n" + "1,0.5\n" * 500 + f"2,{late}\n")
+    assert table["a"][[0, -1]].to_list() == [None, value]
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_late_stray_quote_loses_no_row(read, capfd):
     rows = "1,disk\n" * 50_000

@@ -1,6 +1,5 @@
 """Turning columns of text into numbers, times, truth values or tidy text."""
 
-import math
 from collections.abc import Collection
 
 import polars as pl
@@ -37,8 +36,8 @@ def with_numbers(
     numbers = read_numbers(pl.DataFrame(text), decimal, grid.separator, grid.marks)
     pairs = zip(text, numbers, strict=True)
     table = table.with_columns(new for old, new in pairs if unread_rows(old, new).is_empty())
-    floats = (column for column in table if column.dtype == pl.Float64)
-    return table.with_columns(c.fill_nan(None) for c in floats if math.isnan(c.sum()))
+    has_nan = table.select(pl.col(pl.Float64).is_nan().any())
+    return table.with_columns(table[c.name].fill_nan(None) for c in has_nan if c[0])
 
 
 def with_times(

@@ -11,15 +11,19 @@ from itertools import islice, zip_longest
 from warnings import catch_warnings
 
 import polars as pl
+import polars.selectors as cs
 
 from multiweights._core.errors import InputError
 from multiweights.io.sources import Source
 from multiweights.io.tables.grid import is_numeral, top_rows
+from multiweights.io.tables.missing import PLACEHOLDERS, unread_rows
 from multiweights.io.tables.numbers import mark_shown
 
 _SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal mark.
-_PLAIN = re.compile(r"([-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?)?")
+_PLAIN = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _GROUPING_POINT = re.compile(rb"\.[0-9]{3}(?![0-9])")
+
+_Types = list[type[pl.DataType]]
 
 
 class Delimited:
@@ -28,9 +32,8 @@ class Delimited:
     def __init__(self, source: Source, separator: str | None) -> None:
         self._source = source.as_utf8()
         with self._source.open() as file:
-            self._head = (file.read(1 << 16) + file.readline(1 << 22)).decode(
-                "utf-8-sig", "replace"
-            )
+            head = file.read(1 << 16) + file.readline(1 << 22)
+        self._head = head.decode("utf-8-sig", "replace")
         if self._head.count("\0", 0, 8) > 2:
             raise InputError(f"{source.name} is not text, or is UTF-16 without a byte-order mark")
         self._line_end = "\r" if "\r" in self._head and "\n" not in self._head else "\n"
@@ -45,11 +48,16 @@ class Delimited:
         returns = r"|\r[^\n]" if self._line_end == "\n" else ""
         if rows and not re.search(rf"(?m)\Ax[\x01^]|{padding}{returns}", self._head):
             types, mark = self._plain_types(start, as_text)
-            with suppress(pl.exceptions.PolarsError):
-                return self._regular_cells(rows[0][0], types[: max(len(r) for _, r in rows)], mark)
+            types = types[: max(len(row) for _, row in rows)]
+            # Where empty cells are common, a strict read saves a second look at their columns.
+            pairs = (pair for _, row in rows for pair in zip(row, types, strict=False))
+            has_gaps = any(not cell and dtype != pl.String for cell, dtype in pairs)
+            for strict in (True, False) if has_gaps else (False,):
+                with suppress(pl.exceptions.PolarsError):
+                    return self._regular_cells(rows[0][0], types, mark, strict)
         return self._irregular_cells(start)
 
-    def _regular_cells(self, skip: int, types: list[type[pl.DataType]], mark: str) -> pl.DataFrame:
+    def _regular_cells(self, skip: int, types: _Types, mark: str, strict: bool) -> pl.DataFrame:
         """Read numbers straight from the file, then as text any column that had something else."""
         typed = {f"column_{j}": dtype for j, dtype in enumerate(types, 1)}
         text = dict.fromkeys(typed, pl.String)
@@ -58,26 +66,28 @@ class Delimited:
             scan = partial(scan, separator=self.separator, eol_char=self._line_end)
             n_lines = scan(schema=text, quote_char=None).select(pl.len()).collect().item()
             self._source.check_shape(n_lines, len(self.top[0]))
-            cells = scan(schema=typed, decimal_comma=mark == ",", ignore_errors=True).collect()
+            rows = scan(schema=typed, decimal_comma=mark == ",", ignore_errors=not strict)
+            cells = rows.collect()
             if any("malformed" in str(warning.message) for warning in warned):
                 raise pl.exceptions.ComputeError("a stray quote")
             gaps = [c.name for c in cells if c.dtype != pl.String and c.has_nulls()]
-            written = scan(schema=text).select(gaps).collect() if gaps else pl.DataFrame()
+            if gaps and not strict:
+                written = scan(schema=text).select(gaps).collect()
+                cells = cells.with_columns(_worth_keeping(written, cells))
         self.marks = {mark} if pl.Float64 in types else set()
-        return cells.with_columns(c for c in written if c.count() > cells[c.name].count())
+        return cells
 
-    def _plain_types(
-        self, start: int, as_text: Collection[int]
-    ) -> tuple[list[type[pl.DataType]], str]:
+    def _plain_types(self, start: int, as_text: Collection[int]) -> tuple[_Types, str]:
         """The columns' types, if all rows are like the first ones, and their decimal mark."""
-        columns = enumerate(zip(*self.top[start:], strict=True))
+        sample = zip(*self.top[start:], strict=True)
+        columns = enumerate([cell for cell in c if cell not in PLACEHOLDERS] for c in sample)
         plain = {j: c for j, c in columns if j not in as_text and all(map(_PLAIN.fullmatch, c))}
         marks = {j: mark_shown(column) for j, column in plain.items()}
         # polars would take 1.234 for a fraction even among decimal commas.
         blocks = (block for block in self._source.blocks() if b"." in block)
         has_commas = "," in marks.values() and not any(map(_GROUPING_POINT.search, blocks))
         mark = "," if has_commas else "."
-        types: list[type[pl.DataType]] = [pl.String] * len(self.top[0])
+        types: _Types = [pl.String] * len(self.top[0])
         for j, column in plain.items():
             if marks[j] == mark:
                 types[j] = pl.Float64
@@ -108,6 +118,13 @@ class Delimited:
             except csv.Error as error:
                 message = f"line {above + 1} has a stray or unclosed quote ({error})"
                 raise InputError(message) from None
+
+
+def _worth_keeping(written: pl.DataFrame, cells: pl.DataFrame) -> list[pl.Series]:
+    """The columns whose text says more than their numbers, or keeps a row from looking empty."""
+    longer = [text for text in written if text.count() > cells[text.name].count()]
+    bare = cells.select(pl.all_horizontal(cs.numeric().is_null())).to_series()
+    return [c for c in longer if c.filter(bare).count() or len(unread_rows(c, cells[c.name]))]
 
 
 def _chosen(separator: str) -> str:
