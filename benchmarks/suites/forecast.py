@@ -62,7 +62,7 @@ def new_peer(names):
     return ensemble.EWARegressor([Column(name) for name in names], learning_rate=0.05)
 
 
-def peer_seconds(table):
+def peer_seconds(table, repeats=3):
     """river's quickest way through rows that are already dictionaries."""
     rows, outcomes = stream_of(table)
 
@@ -70,7 +70,7 @@ def peer_seconds(table):
         step = new_peer(rows[0]).learn_predict_one
         return [step(row, outcome) for row, outcome in zip(rows, outcomes, strict=True)]
 
-    return timed(run, repeats=3)[0]
+    return timed(run, repeats)[0]
 
 
 def check(table, forecast):
@@ -85,7 +85,7 @@ def compare(title, table, peer):
         mw.combine(table.head(3), rule=rule)
         cells = []
         for frame in frames:
-            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast, 3, 20)  # noqa: B023
+            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast, 20, 4)  # noqa: B023
             check(table, forecast)
             cells.append(f"{duration(seconds)} ({ratio(peer / seconds)})")
         print_row(title, name, duration(peer), *cells)
@@ -95,10 +95,9 @@ def one_series():
     print_header("rows x experts", "rule", "river", "polars", "pandas", "Arrow")
     for n_rows, n_experts in ((1000, 10), (100_000, 10), (1_000_000, 10), (10_000, 1000)):
         table = make_table(n_rows, n_experts)
-        sample = min(n_rows, 1_000_000 // n_experts)
-        compare(
-            f"{n_rows:,} x {n_experts:,}", table, peer_seconds(table.head(sample)) * n_rows / sample
-        )
+        sample = min(n_rows, 100_000 // n_experts)
+        peer = peer_seconds(table.head(sample), 20) * n_rows / sample
+        compare(f"{n_rows:,} x {n_experts:,}", table, peer)
 
 
 def panels():

@@ -11,10 +11,11 @@ from functools import cache
 import numpy as np
 
 from multiweights._core.arrays import Floats
+from multiweights._core.hints import opaque
 from multiweights._core.jit import jitable
 from multiweights._core.spans import spans
 from multiweights._core.vectors import dot, fill
-from multiweights._core.views import as_matrix, opaque
+from multiweights._core.views import as_matrix
 from multiweights.forecast.engine.blend import (
     Blend,
     Row,

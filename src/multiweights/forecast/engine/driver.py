@@ -10,9 +10,9 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, Ints, Matrix, OutMatrix, Vector
 from multiweights._core.extremes import greater, lesser
+from multiweights._core.hints import opaque, prefer_narrow_vectors, prefetch
 from multiweights._core.jit import Kernel, jitable, kernel
 from multiweights._core.vectors import copy
-from multiweights._core.views import opaque, prefetch
 from multiweights.forecast.engine.blend import Blend, Row, Steps
 from multiweights.forecast.engine.values import Values, read_value
 from multiweights.forecast.settings import LARGEST_VALUE, Settings
@@ -28,6 +28,7 @@ _NUMBERS, _LEVELS, _PRIOR, _VALUES, _AWAKE, _WEIGHTS, _LOSSES, _SPARE = range(8)
 _LANE, _LOWEST, _HIGHEST, _LOSS_LIMIT = range(4)
 _LEAST_WIDTH = 8
 _AHEAD = 8  # Events.
+_LINE = 8  # Values in a line of the cache.
 
 NO_WEIGHTS, NO_POOL = np.empty((0, 0)), np.empty((1, 0))
 
@@ -63,7 +64,9 @@ def _gather(flat: Floats, start: int, offsets: Ints, work: Floats) -> tuple[bool
     values, awake, lowest = work[_VALUES], work[_AWAKE], work[_NUMBERS, _LOWEST]
     highest, acceptable, anyone = work[_NUMBERS, _HIGHEST], True, False
     for i in range(len(offsets)):
-        value = read_value(flat, start, offsets[i])
+        values[i] = read_value(flat, start, offsets[i])
+    for i in range(len(offsets)):  # Apart, so that it vectorises.
+        value = values[i]
         present = not math.isnan(value)
         acceptable &= not ((value < lowest) | (value > highest))
         anyone |= present
@@ -94,12 +97,15 @@ def driver(steps: Steps) -> Kernel[..., int]:
 
         ``states`` has a row for each lane and blend. Weights are kept only if there is room.
         """
+        prefer_narrow_vectors()
         states, layout, work, records, weights = view((states, layout, work, records, weights))
         flat, outcomes, pool, events = view((flat, outcomes, pool, events))
         n, n_channels, n_blends = layout[_EXPERTS], layout[_CHANNELS], layout[_BLENDS]
         by_class, memo_size = n_channels > n_blends, layout[_MEMO]
-        just_issued, blended = -1, 0.0
-        for position in range(n_events):
+        stride, n_rows, loss_limit = layout[_STRIDE], layout[_ROWS], work[_NUMBERS, _LOSS_LIMIT]
+        gradient, audits, following = layout[_GRADIENT] != 0, layout[_AUDITS] != 0, 0
+        while following < n_events:
+            position, following = following, following + 1
             number, kind = events[position] >> 2, events[position] & 3
             if kind == SWITCH:
                 work[_NUMBERS, _LANE] = number
@@ -108,28 +114,31 @@ def driver(steps: Steps) -> Kernel[..., int]:
                 ahead = events[position + _AHEAD] >> 2
                 if ahead > number + _AHEAD:  # A series' rows are scattered through the table.
                     for offset in layout[_OFFSETS:]:
-                        prefetch(flat, ahead * layout[_STRIDE] + offset)
+                        prefetch(flat, ahead * stride + offset)
                     prefetch(outcomes, ahead)
                     prefetch(records, ahead * records.shape[1])
+                elif stride == 1:  # Too many columns for the processor to foresee: take turns.
+                    for k in range(_OFFSETS + number % _LINE, len(layout), _LINE):
+                        prefetch(flat, number + 2 * _LINE + layout[k])
+            learns = kind == LEARN
+            # An outcome that follows its forecast at once is learned in the same turn.
+            if kind == ISSUE and n_channels == 1 and following < n_events:
+                learns = events[following] == 4 * number + LEARN
+                following += learns
             record, first, last = records[number], 0, n_channels
-            outcome = outcomes[number] if kind == LEARN else 0.0
-            if kind == LEARN and by_class:  # Only the chance of the class that came matters.
+            outcome = outcomes[number] if learns else 0.0
+            if learns and by_class:  # Only the chance of the class that came matters.
                 first, last, outcome = int(outcome), int(outcome) + 1, 1.0
-            # The scratch still holds the row's weights if it was the last thing done.
-            is_fresh = kind == LEARN and just_issued == number and n_channels == 1
-            just_issued = number if kind == ISSUE else -1
             for counted in range(first, last):
                 channel = opaque(counted)
-                if not is_fresh:
-                    offsets = layout[_OFFSETS + channel * n : _OFFSETS + (channel + 1) * n]
-                    acceptable, anyone = _gather(flat, number * layout[_STRIDE], offsets, work)
-                    if not acceptable:
-                        return position
-                    if kind == ISSUE:
-                        record[channel] = math.nan
-                    if kind == CHECK or not anyone:
-                        just_issued = -1
-                        continue
+                offsets = layout[_OFFSETS + channel * n : _OFFSETS + (channel + 1) * n]
+                acceptable, anyone = _gather(flat, number * stride, offsets, work)
+                if not acceptable:
+                    return position
+                if kind == ISSUE:
+                    record[channel] = math.nan
+                if kind == CHECK or not anyone:
+                    continue
                 blend, memo = 0 if by_class else channel, n_channels + channel * memo_size
                 state = states[int(work[_NUMBERS, _LANE]) * n_blends + blend]
                 entry = int(record[len(record) - 1]) if kind == ISSUE and pool.shape[1] else 0
@@ -143,20 +152,19 @@ def driver(steps: Steps) -> Kernel[..., int]:
                     record[memo : memo + memo_size],
                     pool[entry][2 * n * blend :],
                     work[_LEVELS, blend],
-                    layout[_ROWS],
-                    layout[_GRADIENT] != 0,
-                    work[_NUMBERS, _LOSS_LIMIT],
+                    n_rows,
+                    gradient,
+                    loss_limit,
                     len(weights) > 0,
-                    layout[_AUDITS] != 0,
+                    audits,
                 )
-                if not is_fresh:
-                    blended = forecast(state, row, kind == ISSUE)
+                blended = forecast(state, row, kind == ISSUE)
                 if kind == ISSUE:
                     record[channel] = blended
                     if row.explains:
                         copy(row.weights, weights[number][blend * n : (blend + 1) * n])
-                elif not learn(state, row, blended, outcome):
-                    return position
+                if learns and not learn(state, row, blended, outcome):
+                    return following - 1
         return n_events
 
     return drive

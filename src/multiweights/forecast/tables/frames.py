@@ -194,10 +194,11 @@ def _as_frame(native: Any) -> tuple[Frame, Any]:
     """Wrap a table. A pandas index that has a name, or holds times, becomes columns too."""
     index = None
     if nw.dependencies.is_pandas_dataframe(native):
-        index, names = native.index, [str(name) for name in native.columns]
+        index, given = native.index, native.columns.tolist()
+        names = [str(name) for name in given]
         if len(set(names)) < len(names):
             raise InputError(f"two columns are named {max(names, key=names.count)!r}")
-        if names != list(native.columns):
+        if names != given:
             native = native.set_axis(names, axis=1)
         levels = [name for name in index.names if name is not None and name not in names]
         if levels:

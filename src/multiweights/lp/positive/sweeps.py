@@ -13,8 +13,8 @@ import numpy as np
 
 from multiweights._core.arrays import Floats, Indices, OutMatrix, OutVector, Vector
 from multiweights._core.extremes import greater, lesser
+from multiweights._core.hints import prefetch
 from multiweights._core.jit import REDUCTION, jitable, kernel
-from multiweights._core.views import prefetch
 from multiweights.lp.positive.lines import Lines, OutPositions, Positions, entry, span
 from multiweights.lp.positive.pair import COVER, Side
 from multiweights.lp.positive.steps import stride, typical_share
