@@ -48,6 +48,21 @@ def test_outcome_zero_pays_nothing_and_sums_may_round(tmp_path):
     assert mw.read_game(saved(tmp_path, text)).payoffs.shape == (1, 3)
 
 
+@pytest.mark.parametrize("form", ["payoff", "outcome"])
+def test_a_long_nfg_is_read_exactly_and_a_late_fault_is_placed(form, tmp_path):
+    words = ["7", "0.25", "12345.678901", "0.30000000000000004", "1e-3", "22/7", ".5", "5."] * 5000
+    lines = [f"{word} -{word}" for word in words]
+    if form == "outcome":
+        numbers = " ".join(map(str, range(1, len(words) + 1)))
+        lines = [f'{{ "a name" {line} }}' for line in lines]
+        lines[0], lines[-1] = "{" + lines[0], lines[-1] + "}" + numbers
+    text = "\n".join(['NFG 1 R "" { "" "" } { 200 200 }', *lines])
+    payoffs = mw.read_game(saved(tmp_path, text)).payoffs
+    assert payoffs.T.ravel().tolist() == [float(Fraction(word)) for word in words]
+    with pytest.raises(mw.InputError, match="line 40000: '-' is not a finite number"):
+        mw.read_game(saved(tmp_path, "-".join(text.rsplit("-.5", 1))))
+
+
 def test_reference_nfg_values_lie_inside_the_bounds():
     folder = shared_data("games/nfg")
     for name, reference in json.loads((folder / "values.json").read_text()).items():

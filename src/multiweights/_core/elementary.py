@@ -34,6 +34,12 @@ def _from_bits(_context: Any, _value: Any) -> Any:
     return types.float64(types.int64), lambda _c, b, _s, args: b.bitcast(args[0], ir.DoubleType())
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def fma(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
+    """``a * b + c``, rounded once."""
+    return types.float64(*[types.float64] * 3), lambda _c, b, _s, args: b.fma(*args)
+
+
 @jitable(fastmath=("contract",))
 def _exp_series(r: float, higher: float) -> float:
     """The terms of ``exp(r)`` from ``r**2`` to ``r**13``, plus ``higher * r**14``."""

@@ -2,22 +2,22 @@
 
 import math
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from multiweights._core.arrays import Floats, OutVector, reads, writes
-from multiweights._core.jit import kernel
+from multiweights._core.elementary import fma
+from multiweights._core.jit import jitable, kernel
 from multiweights.io.sources import Source
 
-_Bytes = Annotated[NDArray[np.uint8], reads(np.uint8)]
-_OutBytes = Annotated[NDArray[np.uint8], writes(np.uint8)]
+Bytes = Annotated[NDArray[np.uint8], reads(np.uint8)]
+OutBytes = Annotated[NDArray[np.uint8], writes(np.uint8)]
 
-_TAB, _RETURN, _SPACE, _POINT, _ZERO = b"\t\r .0"
-# A float holds so many digits exactly, so that one division rounds them correctly.
-_LONGEST_PLAIN = 15
+_TAB, _RETURN, _SPACE, _MINUS, _POINT, _ZERO = b"\t\r -.0"
+_POWERS = np.array([float(10**k) for k in range(23)])  # Those that a float holds exactly.
 
 
 def read_numbers(file: Source) -> Floats:
@@ -25,12 +25,19 @@ def read_numbers(file: Source) -> Floats:
     size = len(file.contents) if isinstance(file.contents, bytes) else file.stored_size
     values, count = np.empty(size // 2 + 1), 0
     for piece in _pieces(file):
-        found, rest = values[count:], np.empty(len(piece), np.uint8)
-        n_words, n_bytes = _read_plain(np.frombuffer(piece, np.uint8), found, rest)
-        found, count = found[:n_words], count + n_words
-        if n_bytes:
-            found[np.isnan(found)] = list(map(_as_number, rest[:n_bytes].tobytes().split()))
+        found = parse_numbers(piece, as_number)[: len(values) - count]
+        values[count : count + len(found)], count = found, count + len(found)
     return values[:count]
+
+
+def parse_numbers(text: bytes, read_odd: Callable[[bytes], float]) -> Floats:
+    """A number for each word, all but plain decimals by ``read_odd``. Text ends in white space."""
+    values, rest = np.empty(len(text) // 2), np.empty(len(text), np.uint8)
+    n_words, n_bytes = _read_plain(np.frombuffer(text, np.uint8), values, rest)
+    values = values[:n_words]
+    if n_bytes:
+        values[np.isnan(values)] = list(map(read_odd, rest[:n_bytes].tobytes().split()))
+    return values
 
 
 def find_word(file: Source, index: int) -> tuple[int, str]:
@@ -54,36 +61,57 @@ def _pieces(file: Source) -> Iterator[bytes]:
             yield b"".join((piece.removeprefix(BOM_UTF8), stream.readline(), b" "))
 
 
-def _as_number(word: bytes) -> float:
+def as_number(word: bytes) -> float:
     try:
         return math.nan if b"_" in word else float(word)
     except ValueError:
         return math.nan
 
 
+@jitable
+def is_space(byte: int) -> bool:
+    return (byte == _SPACE) | ((byte >= _TAB) & (byte <= _RETURN))
+
+
+@jitable
+def _quotient(digits: int, power: float) -> float:
+    """``digits / power``, correctly rounded; NaN if it is too near a tie to tell."""
+    high = float(digits)
+    if digits < 2**53:
+        return high / power
+    first = high / power
+    rest = (fma(-first, power, high) + (digits - int(high))) / power
+    result: float = first + rest * (1.0 + 1e-9)
+    return result if result == first + rest * (1.0 - 1e-9) else math.nan
+
+
 @kernel
-def _read_plain(text: _Bytes, values: OutVector, rest: _OutBytes) -> tuple[int, int]:
-    """Read short words of digits and a point. Others become NaN, and are copied to ``rest``.
+def _read_plain(text: Bytes, values: OutVector, rest: OutBytes) -> tuple[int, int]:
+    """Read plain decimals. Other words become NaN, and are copied to ``rest``.
 
     Return the number of words, and of bytes copied.
     """
-    n_words = n_copied = digits = length = point = odd = 0
+    n_words = n_copied = digits = length = point = odd = sign = 0
     for at in range(len(text)):
         byte = int(np.int64(text[at]))
         if _ZERO <= byte <= _ZERO + 9:
+            odd |= digits >= 10**17
             digits, length = 10 * digits + byte - _ZERO, length + 1
         elif byte == _POINT and not point:
             point = length = length + 1
-        elif byte != _SPACE and not _TAB <= byte <= _RETURN:
+        elif byte == _MINUS and not length:
+            sign = length = 1
+        elif not is_space(byte):
             odd, length = 1, length + 1
-        elif length and n_words < len(values):
-            if odd or length > _LONGEST_PLAIN or length == point:
-                values[n_words] = math.nan
+        elif length:
+            places, size = length - point if point else 0, math.nan
+            if not (odd or length in (point, sign) or places >= len(_POWERS)):
+                size = _quotient(digits, _POWERS[places])
+            values[n_words] = -size if sign else size
+            if math.isnan(size):
                 for k in range(length + 1):
                     rest[n_copied + k] = text[at - length + k]
                 n_copied += length + 1
-            else:
-                values[n_words] = digits / 10 ** (length - point) if point else digits
             n_words += 1
-            digits = length = point = odd = 0
+            digits = length = point = odd = sign = 0
     return n_words, n_copied
