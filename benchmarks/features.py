@@ -175,23 +175,6 @@ def _(n):
     return lambda: mw.combine(table, classes=list("abc")).summary
 
 
-@cache
-def cluster():
-    from distributed import LocalCluster
-
-    return LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-
-
-@feature("combine, Parquet on two Dask workers: rows", 200_000)
-def _(n):
-    table = forecasts(n, n // 100).sort("unique_id")
-    Path(folder := f"panel{n}").mkdir(exist_ok=True)
-    for number, part in enumerate(table.iter_slices(n // 4)):
-        part.write_parquet(f"{folder}/{number}.parquet")
-    address = cluster().scheduler_address
-    return lambda: mw.combine(Path(folder).resolve(), scheduler=address).close()
-
-
 @feature("combine, panel of 50 times, {}: rows", 100_000, one_horizon=1, five_horizons=5)
 def _(n, n_horizons):
     table = forecasts(n // n_horizons, max(2, n // 50 // n_horizons))
@@ -368,3 +351,21 @@ def _(n, words):
     pl.DataFrame(x).with_columns(y=y).write_csv("rows.csv", float_precision=4)
     command("boost", "fit", "rows.csv", "--model", "model", "--n-estimators", "100")()
     return command("boost", *words.split())
+
+
+# Last, as the idle workers would slow the features after it.
+@cache
+def cluster():
+    from distributed import LocalCluster
+
+    return LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+
+@feature("combine, Parquet on two Dask workers: rows", 200_000)
+def _(n):
+    table = forecasts(n, n // 100).sort("unique_id")
+    Path(folder := f"panel{n}").mkdir(exist_ok=True)
+    for number, part in enumerate(table.iter_slices(n // 4)):
+        part.write_parquet(f"{folder}/{number}.parquet")
+    address = cluster().scheduler_address
+    return lambda: mw.combine(Path(folder).resolve(), scheduler=address).close()

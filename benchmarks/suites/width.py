@@ -61,10 +61,11 @@ def features():
         for name in CHOSEN:
             usual, prepare = FEATURES[name]
             prepare(usual)()  # Compiles.
-            small, middle = (timed(prepare(n), budget=0.2)[0] for n in (usual // 100, usual))
+            small, middle = (timed(prepare(n), budget=0.5)[0] for n in (usual // 100, usual))
             work = prepare(10 * usual)
             with peak_memory() as peak, signals_seen() as times:
-                large = timed(work, repeats=1)[0]
+                work()
+            large = timed(work, budget=2)[0]
             figures = f"{large / middle:.1f}x", megabytes(peak[0]), duration(np.diff(times).max())
             print_row(name, f"{usual:,}", *map(duration, (small, middle, large)), *figures)
 
