@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import math
 import os
 import platform
 import statistics
@@ -25,6 +26,15 @@ def timed(work, repeats=5, budget=2.0):
         result = work()
         times.append(perf_counter() - began)
     return min(times), result
+
+
+def in_turns(*works, budget=3.0):
+    """``timed`` for rivals. They take turns, so that a busy spell slows them all."""
+    best, n_turns, end = [(math.inf, None)] * len(works), 0, perf_counter() + budget
+    while n_turns < 3 or perf_counter() < end:
+        runs, n_turns = [timed(work, repeats=1) for work in works], n_turns + 1
+        best = [(min(old[0], new[0]), new[1]) for old, new in zip(best, runs, strict=True)]
+    return best
 
 
 def _resident(field):

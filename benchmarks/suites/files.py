@@ -1,12 +1,9 @@
 """The table reader and writer, against polars told exactly what each file holds."""
 
 import gzip
-import io
-import json
 import subprocess
 import sys
 import tempfile
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -17,14 +14,13 @@ import xlsxwriter
 from benchmarks.harness import (
     duration,
     extra_memory,
+    in_turns,
     megabytes,
     print_header,
     print_row,
     ratio,
     timed,
 )
-from multiweights import combine
-from multiweights.cli import run
 from multiweights.io.tables.columns import find_column
 from multiweights.io.tables.reader import read_matrix, read_table
 from multiweights.io.tables.writer import write_table
@@ -57,8 +53,9 @@ def compare(title, data, peer, ours=None):
     ours = ours or partial(read_table, needs=["y"], labels=["series"])
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "table").write_bytes(data)
-        peer_seconds, expected = timed(lambda: peer(path), repeats=3, budget=0.8)
-        seconds, table = timed(lambda: ours(path), repeats=3, budget=0.8)
+        (peer_seconds, expected), (seconds, table) = in_turns(
+            partial(peer, path), partial(ours, path)
+        )
     if isinstance(expected, pl.DataFrame):
         table, expected = table["y"].to_numpy(), expected["y"].to_numpy()
     np.testing.assert_array_equal(table, expected)
@@ -150,25 +147,6 @@ def write_workbook(table, file):
             sheet.write_row(i, 0, row)
 
 
-def whole_command():
-    """``multiweights combine`` in a warm process, against reading and calling the library."""
-    print_header("job", "polars' read", "library call", "command", "(command - call) / read")
-    with tempfile.TemporaryDirectory() as folder:
-        make_table(N_ROWS).write_csv(path := Path(folder) / "table.csv")
-        read, table = timed(lambda: pl.read_csv(path), repeats=3)
-        combine(table.head(1000))
-        call, result = timed(lambda: combine(table).summary.as_dict(), repeats=3, budget=4)
-        seconds, printed = timed(lambda: run_command("combine", path), repeats=3, budget=4)
-    assert printed["loss"] == result["loss"]
-    print_row("combine", *map(duration, (read, call, seconds)), ratio((seconds - call) / read))
-
-
-def run_command(*arguments):
-    with redirect_stdout(io.StringIO()) as output:
-        run([*map(str, arguments), "--json"])
-    return json.loads(output.getvalue())
-
-
 def overheads():
     table, names = make_table(N_ROWS), [f"Model {j}" for j in range(1000)]
     print_header("measure", "multiweights", "polars")
@@ -192,4 +170,4 @@ def import_seconds(module):
     return min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3))
 
 
-SECTIONS = [clean_files, dialects, surprises, other_formats, whole_command, overheads]
+SECTIONS = [clean_files, dialects, surprises, other_formats, overheads]

@@ -17,6 +17,7 @@ from benchmarks.harness import (
     duration,
     extra_memory,
     geometric_mean,
+    in_turns,
     megabytes,
     print_header,
     print_row,
@@ -62,15 +63,16 @@ def new_peer(names):
     return ensemble.EWARegressor([Column(name) for name in names], learning_rate=0.05)
 
 
-def peer_seconds(table, repeats=3):
-    """river's quickest way through rows that are already dictionaries."""
-    rows, outcomes = stream_of(table)
+def river_run(parts):
+    """river's quickest way through series whose rows are already dictionaries."""
+    streams = [stream_of(part) for part in parts]
 
     def run():
-        step = new_peer(rows[0]).learn_predict_one
-        return [step(row, outcome) for row, outcome in zip(rows, outcomes, strict=True)]
+        for rows, outcomes in streams:
+            step = new_peer(rows[0]).learn_predict_one
+            [step(row, outcome) for row, outcome in zip(rows, outcomes, strict=True)]
 
-    return timed(run, repeats)[0]
+    return run
 
 
 def check(table, forecast):
@@ -79,15 +81,16 @@ def check(table, forecast):
     assert np.mean((forecast - table["y"].to_numpy()) ** 2) < errors.to_numpy().min()
 
 
-def compare(title, table, peer):
+def compare(title, table, samples):
+    """river is timed on the samples of the table, and scaled."""
     frames = table, table.to_pandas().copy(), table.to_arrow()
     for name, rule in RULES.items():
-        mw.combine(table.head(3), rule=rule)
-        cells = []
-        for frame in frames:
-            seconds, forecast = timed(lambda: mw.combine(frame, rule=rule).forecast, 20, 4)  # noqa: B023
+        works = [lambda f=frame, r=rule: mw.combine(f, rule=r).forecast for frame in frames]
+        (peer, _), *runs = in_turns(river_run(samples), *works, budget=8)
+        peer *= len(table) / sum(map(len, samples))
+        for _, forecast in runs:
             check(table, forecast)
-            cells.append(f"{duration(seconds)} ({ratio(peer / seconds)})")
+        cells = [f"{duration(seconds)} ({ratio(peer / seconds)})" for seconds, _ in runs]
         print_row(title, name, duration(peer), *cells)
 
 
@@ -95,18 +98,16 @@ def one_series():
     print_header("rows x experts", "rule", "river", "polars", "pandas", "Arrow")
     for n_rows, n_experts in ((1000, 10), (100_000, 10), (1_000_000, 10), (10_000, 1000)):
         table = make_table(n_rows, n_experts)
-        sample = min(n_rows, 100_000 // n_experts)
-        peer = peer_seconds(table.head(sample), 20) * n_rows / sample
-        compare(f"{n_rows:,} x {n_experts:,}", table, peer)
+        compare(f"{n_rows:,} x {n_experts:,}", table, [table.head(100_000 // n_experts)])
 
 
 def panels():
     print_header("series x 500 x 10", "rule", "river", "polars", "pandas", "Arrow")
     for n_series in (1000, 10_000):
         table = make_table(500, 10, n_series)
-        peer = sum(peer_seconds(table.slice(500 * i, 500)) for i in range(200)) * n_series / 200
-        compare(f"{n_series:,}", table, peer)
-    compare("10,000, sorted by time", table.sort("ds", maintain_order=True), peer)
+        samples = [table.slice(500 * i, 500) for i in range(50)]
+        compare(f"{n_series:,}", table, samples)
+    compare("10,000, sorted by time", table.sort("ds", maintain_order=True), samples)
 
 
 def live():
@@ -116,13 +117,12 @@ def live():
         times = table["ds"].cast(pl.Date).cast(pl.String) if kind == "ISO dates" else table["ds"]
         names = table["unique_id"] if n_series > 1 else [None] * len(table)
         stream = list(zip(times, names, *stream_of(table), strict=True))
-        theirs = timed(partial(river_rounds, stream))[0] / len(table)
-        for name, rule in RULES.items():
-            seconds, forecasts = timed(partial(live_rounds, stream, rule), budget=1)
+        works = [partial(live_rounds, stream, rule) for rule in RULES.values()]
+        (theirs, _), *runs = in_turns(partial(river_rounds, stream), *works, budget=6)
+        for name, (seconds, forecasts) in zip(RULES, runs, strict=True):
             check(table, np.array(forecasts))
-            seconds /= len(table)
-            ours = f"{duration(seconds)} ({ratio(theirs / seconds)})"
-            print_row(name, kind, duration(theirs), ours)
+            ours = f"{duration(seconds / len(table))} ({ratio(theirs / seconds)})"
+            print_row(name, kind, duration(theirs / len(table)), ours)
 
 
 def river_rounds(stream):
@@ -170,15 +170,16 @@ def memory():
 def large_file():
     with tempfile.TemporaryDirectory() as folder:
         make_table(1_100_000, 10).write_csv(path := Path(folder) / "large.csv", float_precision=4)
-        read, table = timed(lambda: pl.read_csv(path))
+        table = pl.read_csv(path)
         print_header("file", "rule", "polars' read", "combine", "with its summary", "the command")
         for name, rule in RULES.items():
             works = (
+                partial(pl.read_csv, path),
                 partial(mw.combine, table, rule=rule),
                 lambda rule=rule: mw.combine(table, rule=rule).summary,
                 command("combine", str(path), "--rule", rule or "default"),
             )
-            times = [read, *(timed(work, budget=4)[0] for work in works)]
+            times = [seconds for seconds, _ in in_turns(*works, budget=10)]
             print_row(megabytes(path.stat().st_size), name, *map(duration, times))
 
 

@@ -110,7 +110,7 @@ def real_games():
         return
     print_header("Game", "Size", "Ours", "minmax", "HiGHS", "Ratio")
     ratios, timing = [], {"repeats": 200, "budget": 0.05}
-    minmax(np.eye(2))
+    minmax(np.eye(2), max_iter=5000)
     ours(np.eye(2))
     for path in paths:
         payoffs = np.ascontiguousarray(np.load(path)["A"])

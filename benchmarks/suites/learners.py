@@ -1,10 +1,12 @@
 """The learners against river, and against a plain NumPy loop of each rule."""
 
+from functools import partial
+
 import numpy as np
 from river import bandit
 
 import multiweights as mw
-from benchmarks.harness import duration, print_header, print_row, ratio, timed
+from benchmarks.harness import duration, in_turns, print_header, print_row, ratio, timed
 from benchmarks.numpy_rules import LOOPS
 from benchmarks.suites.forecast import make_table, new_peer, stream_of
 
@@ -26,11 +28,10 @@ def streaming():
             learner.update(row)
         return learner.weights
 
-    theirs, expected = timed(peer)
-    np.testing.assert_allclose(ours(mw.Hedge(0.05)), expected, atol=1e-9)
+    np.testing.assert_allclose(ours(mw.Hedge(0.05)), peer(), atol=1e-9)
     print_header("a round at 10 experts", "river's EWARegressor", "Learner")
     for rule in (mw.Hedge(0.05), mw.MLPoly(), mw.AdaHedge()):
-        seconds = timed(lambda: ours(rule))[0]  # noqa: B023
+        (theirs, _), (seconds, _) = in_turns(peer, partial(ours, rule))
         print_row(
             rule.name,
             duration(theirs / len(rows)),
@@ -45,9 +46,8 @@ def replay():
     for rule, loop in LOOPS.items():
         cells = []
         for losses in tables:
-            mw.replay(rule, losses[:1])
-            theirs, expected = timed(lambda: loop(rule, losses), budget=0.5)  # noqa: B023
-            seconds, run = timed(lambda: mw.replay(rule, losses), budget=0.3)  # noqa: B023
+            works = partial(loop, rule, losses), partial(mw.replay, rule, losses)
+            (theirs, expected), (seconds, run) = in_turns(*works, budget=1.5)
             np.testing.assert_allclose(run.weights, expected, atol=1e-8)
             cells.append(f"{duration(seconds / len(losses))} ({ratio(theirs / seconds)})")
         print_row(rule.name, *cells)
@@ -69,7 +69,7 @@ def exp3():
             learner.update(arm, row[arm])
         return learner.weights
 
-    (theirs, _), (seconds, weights) = timed(peer), timed(ours)
+    (theirs, _), (seconds, weights) = in_turns(peer, ours)
     assert weights.argmax() >= 8
     print_header("a round at 10 arms", "river's Exp3", "Exp3IX")
     print_row(
