@@ -23,6 +23,7 @@ from benchmarks.harness import (
     duration,
     extra_memory,
     geometric_mean,
+    in_turns,
     megabytes,
     print_header,
     print_row,
@@ -193,13 +194,11 @@ def commands():
     table = table.with_columns(label=pl.Series(["no", "yes"]).gather(y))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         table.write_csv("rows.csv")
-        read, table = timed(lambda: pl.read_csv("rows.csv"))
-        X, model = table.drop("id", "label"), ours(n_estimators=100)
-        fit, _ = timed(lambda: model.fit(X, table["label"]), repeats=2)
-        predict, _ = timed(lambda: model.predict_proba(X), repeats=3)
-        size = megabytes(Path("rows.csv").stat().st_size)
-        print(f"{size}, read by polars in {duration(read)}.\n")
-        print_header("Command", "Time", "Library call", "Time / (read + call)")
+        read = partial(pl.read_csv, "rows.csv")
+        X, model = read().drop("id", "label"), ours(n_estimators=100)
+        fit, predict = partial(model.fit, X, table["label"]), partial(model.predict_proba, X)
+        print(f"The file has {megabytes(Path('rows.csv').stat().st_size)}.\n")
+        print_header("Command", "Time", "polars' read", "Library call", "Time / (read + call)")
         for line, call in {
             "fit rows.csv --n-estimators 100 --model model": fit,
             "predict model rows.csv --keep id --output out.csv": predict,
@@ -209,10 +208,10 @@ def commands():
             "evaluate model rows.csv --output out.csv": predict,
         }.items():
             with Path("printed").open("w") as printed, contextlib.redirect_stdout(printed):
-                seconds, status = timed(partial(run, ["boost", *line.split()]), repeats=2)
-            assert status == 0
-            cells = duration(seconds), duration(call), ratio(seconds / (read + call))
-            print_row(f"`{line}`", *cells)
+                runs = in_turns(partial(run, ["boost", *line.split()]), read, call, budget=8)
+            assert runs[0][1] == 0
+            times = [seconds for seconds, _ in runs]
+            print_row(f"`{line}`", *map(duration, times), ratio(times[0] / sum(times[1:])))
         written = pl.read_csv("out.csv")["prediction"]
         assert (written.to_numpy() == model.predict(X)).all()
 

@@ -10,8 +10,10 @@ _HARMLESS = r"^[-+]([0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?$"
 
 def guarded(text: pl.Series) -> pl.Series:
     """Put an apostrophe before whatever a spreadsheet would take for a formula."""
-    marked = text.str.replace_all(_CELL_START + _FORMULA, "${1}'${2}")
-    return text.zip_with(text.str.contains(_HARMLESS), marked)
+    risky = text.str.contains(_CELL_START + _FORMULA)
+    if not (risky.any() and (risky := risky & ~text.str.contains(_HARMLESS)).any()):
+        return text
+    return text.str.replace_all(_CELL_START + _FORMULA, "${1}'${2}").zip_with(risky, text)
 
 
 def unguarded(text: pl.Series) -> pl.Series:
