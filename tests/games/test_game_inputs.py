@@ -41,11 +41,14 @@ def test_every_form_gives_the_same_value(form):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_a_large_memory_map_is_read_in_place_by_threads(order, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("offset", "dtype"), [(1000, np.float32), (0, np.float32), (0, float)])
+def test_a_large_memory_map_is_read_in_place_by_threads(
+    order, offset, dtype, tmp_path, monkeypatch
+):
     monkeypatch.setattr(dense, "_MOST_COPIED_CELLS", 0)
     monkeypatch.setattr(dense, "_CELLS_FOR_A_THREAD", 20_000)
     monkeypatch.setattr(dense, "_CELLS_AT_ONCE", 30_000)
-    payoffs = 1000 + np.random.default_rng(1).random((350, 400), np.float32)
+    payoffs = offset + np.random.default_rng(1).random((350, 400), dtype)
     np.save(tmp_path / "game.npy", np.asarray(payoffs, order=order))
     check_solved(payoffs, mw.solve_game(np.load(tmp_path / "game.npy", mmap_mode="r")))
 

@@ -76,7 +76,7 @@ class DensePayoffs(Payoffs):
         self._is_transposed = not matrix.flags.c_contiguous
         self._stored = matrix.T if self._is_transposed else matrix
         self._kernels = _kernels(matrix.dtype)
-        self._rough: NDArray[np.float32] | None = None
+        self._rough: NDArray[Any] | None = None
 
     def earnings(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         return self._play(y, x)[::-1] if self._is_transposed else self._play(x, y)
@@ -101,9 +101,13 @@ class DensePayoffs(Payoffs):
 
     def prefer_speed(self, wanted: bool) -> None:
         self._rough = None
-        if wanted and self._stored.size <= _MOST_COPIED_CELLS and 1e-30 < self.spread < 1e30:
+        if not (wanted and 1e-30 < self.spread < 1e30):
+            return
+        if self._stored.size <= _MOST_COPIED_CELLS:
             self._rough = np.empty(self._stored.shape, np.float32)
             np.subtract(self._stored, np.float64(self.origin), out=self._rough, casting="unsafe")
+        elif self.origin == 0:
+            self._rough = self._stored
 
     def gains(self, y: Floats) -> Floats:
         if self._rough is None:
@@ -116,8 +120,14 @@ class DensePayoffs(Payoffs):
         return self._rough_product(self._rough, x, self._is_transposed)
 
     def _rough_product(self, rough: Any, weights: Floats, along_rows: bool) -> Floats:
-        product = blas.sgemv(1.0 / self.spread, rough.T, weights, trans=along_rows)
-        return np.asarray(product, dtype=np.float64)
+        gemv, scale = blas.get_blas_funcs("gemv", dtype=rough.dtype), 1.0 / self.spread
+        product = np.zeros(rough.shape[not along_rows])
+        for start, stop in split(0, len(rough), rough.size // _CELLS_AT_ONCE):
+            if along_rows:
+                product[start:stop] = gemv(scale, rough[start:stop].T, weights, trans=True)
+            else:
+                product += gemv(scale, rough[start:stop].T, weights[start:stop])
+        return product
 
     def column(self, index: int) -> Floats:
         line = self._stored[index] if self._is_transposed else self._stored[:, index]
