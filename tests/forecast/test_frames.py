@@ -102,6 +102,20 @@ def test_ids_years_and_text_are_not_experts():
     )
 
 
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("form", ["2024-01-{}", "{}.01.2024", "{} Jan 2024"])
+def test_dates_in_text_are_the_time_under_any_name(frame, form):
+    days = [form.format(day) for day in (15, 14, 13)]
+    table = frame({"Datum": days, "place": ["Market 12"] * 3, "y": [1, 2, 3], "a": [2, 1, 3]})
+    assert mw.combine(table).roles.time == "Datum"
+
+
+def test_whole_forecasts_of_a_growing_count_are_experts():
+    cases = np.arange(10, 40) ** 3
+    table = {"y": cases, "lagging": cases // 3, "none": 0 * cases}
+    assert mw.combine(table).experts == ("lagging", "none")
+
+
 def test_an_expert_that_never_shows_is_absent():
     result = mw.combine(series_table().with_columns(retired=None))
     assert result.missing == {"retired": 80}

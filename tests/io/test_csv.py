@@ -70,6 +70,7 @@ FORMS = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "no last line end": CLEAN.rstrip(),
     "title": "Forecasts, by city\n\n" + CLEAN,
+    "long preamble": "Remark\n" * 60 + GERMAN,
     "padded title": "Forecasts;;;;\n;;;;\n" + GERMAN,
     "title that names a column": "Target:,y\nExported:,2024-03-01\n" + CLEAN,
     "quoted title of two lines": '"Forecasts\nby city"\n' + CLEAN,
@@ -98,7 +99,7 @@ FORMS = {
     "gzip": gzip.compress(GERMAN.encode("utf-16")),
 } | {
     f"missing as {marker}": CLEAN.replace(",,", f",{marker},")
-    for marker in ["NA", "#N/A", "n/a", "NaN", "nan", "NULL", "None", "-", "#DIV/0!", '"NA"', " "]
+    for marker in ["NA", "#N/A", "n/a", "NaN", "nan", "NULL", "None", "-", "#SPILL!", '"NA"', " "]
 }
 
 

@@ -16,7 +16,7 @@ def times(read, *cells, **settings):
     [
         *["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m/%d/%y"],
         *["%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"],
-        *["%A, %B %d, %Y", "%a, %d %b %Y"],
+        *["%A, %B %d, %Y", "%a, %d %b %Y", "%d-%m-%y", "%b. %d, %Y", "%d. %B %Y"],
     ],
 )
 @pytest.mark.parametrize(
@@ -78,8 +78,15 @@ def test_a_late_day_settles_the_order(read):
     assert times(read, *["01/02/2024"] * 500, "13/02/2024")[0] == dt.date(2024, 2, 1)
 
 
-def test_short_years_that_may_come_first(read):
-    cells = ["24/01/30", "24/01/31", "24/02/01"]
+def test_months_with_a_point_are_not_numbers(read):
+    days = times(read, *["12.2023"] * 300, "01.2024")
+    assert days[-2:] == [dt.date(2023, 12, 1), dt.date(2024, 1, 1)]
+    assert times(read, "12.2023", "10.2000") == [12.2023, 10.2]
+
+
+@pytest.mark.parametrize("mark", "/-.")
+def test_short_years_that_may_come_first(read, mark):
+    cells = [mark.join(["24", *day]) for day in [("01", "30"), ("01", "31"), ("02", "01")]]
     with pytest.raises(InputError, match=r"year first.*--date-order"):
         times(read, *cells)
     assert times(read, *cells, date_order="dmy")[0] == dt.date(2030, 1, 24)

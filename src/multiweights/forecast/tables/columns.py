@@ -17,13 +17,17 @@ from multiweights.forecast.running.memory import LARGEST_STEP, Clock
 from multiweights.forecast.tables.roles import Kind
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
+_LIKE_A_DATE = re.compile(
+    rf"(?i)\d+([-/.])\d\d?\1\d\d|\d{{4}}-(\d\d$|[QW]\d)|(\w{{3}} |[-\d. ]*){_MONTH}[-. ]*\d"
+)
 
 
 Column = nw.Series[Any]
 
 
 def column_kinds(frame: nw.DataFrame[Any], schema: nw.Schema) -> dict[str, Kind]:
-    """Text that is mostly numbers counts as numbers, so that the stray text gets its error."""
+    """Text that is mostly dates or numbers counts as such, so that stray text gets its error."""
     kinds: dict[str, Kind] = {}
     for name, dtype in schema.items():
         if dtype.is_numeric():
@@ -35,7 +39,10 @@ def column_kinds(frame: nw.DataFrame[Any], schema: nw.Schema) -> dict[str, Kind]
 
             present = frame[name].drop_nulls() if frame[name].null_count() else frame[name]
             sample = present[np.arange(0, len(present), len(present) // 1000 + 1)].to_list()
-            kinds[name] = "numbers" if is_mostly_numbers(sample) else "other"
+            if 2 * sum(bool(_LIKE_A_DATE.match(str(v))) for v in sample[:20]) > len(sample[:20]):
+                kinds[name] = "dates"
+            else:
+                kinds[name] = "numbers" if is_mostly_numbers(sample) else "other"
         else:
             kinds[name] = "other"
     return kinds

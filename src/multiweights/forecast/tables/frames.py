@@ -26,7 +26,7 @@ from multiweights.forecast.tables.columns import (
 from multiweights.forecast.tables.roles import CALENDAR, Roles, assign_roles
 from multiweights.io.tables.columns import find_column
 
-_FEWEST_COUNTED = 20
+_FEWEST_FIRST, _FEWEST_COUNTED = 10, 20
 Frame = nw.DataFrame[Any]
 
 
@@ -36,7 +36,7 @@ class Table:
     def __init__(
         self, native: Any, settings: Settings, is_first: bool = True, roles: Roles | None = None
     ) -> None:
-        self.settings = settings
+        self.settings, self._is_first = settings, is_first
         self.frame, self._index = _as_frame(native)
         self._schema = schema = self.frame.schema
         self.roles = roles or assign_roles(column_kinds(self.frame, schema), settings, is_first)
@@ -143,19 +143,28 @@ class Table:
             _require(sound, rows.place, f"has probabilities for {expert!r} that do not sum to 1")
 
     def _check_counters(self, rows: Rows, names: list[str]) -> None:
-        """Refuse to blend a column that counts the rows, unless the outcomes climb as steadily."""
-        if self.settings.experts is not None or len(rows) < _FEWEST_COUNTED:
+        """Refuse to blend whole numbers that run as an id or a year does, unlike the outcomes."""
+        # The nightly job must not stop because a known expert climbs for a few rows.
+        fewest = _FEWEST_FIRST if self._is_first else _FEWEST_COUNTED
+        if self.settings.experts is not None or len(rows) < fewest:
             return
+        head, outcomes = rows.table[:_FEWEST_COUNTED], rows.outcomes[:_FEWEST_COUNTED, None]
+        whole = np.flatnonzero(((head == np.round(head)) & (abs(head) < 2**53)).all(axis=0))
+        if not len(whole):
+            return
+        x, steps = head[:, whole], np.diff(head[:, whole], axis=0)
         with np.errstate(invalid="ignore", over="ignore"):
-            steps = np.diff(rows.table[:_FEWEST_COUNTED], axis=0)
-        counts = (abs(steps[0]) == 1) & (steps == steps[0]).all(axis=0)
-        for column in np.flatnonzero(counts & (rows.table[0] == np.round(rows.table[0]))):
-            changes = np.diff(rows.outcomes[:_FEWEST_COUNTED])
-            if not abs(np.median(changes) - steps[0, column]) < 0.25:
-                raise InputError(
-                    f"the column {names[column]!r} counts rows, like an id; make it the time, "
-                    "or name the experts (--experts)"
-                )
+            changes = np.diff(outcomes[:, 0])
+            follows = abs(np.median(changes) - steps[0]) < 0.25
+        counts = (abs(steps[0]) == 1) & (steps == steps[0]).all(axis=0) & ~follows
+        runs = (abs(np.sign(steps).mean(axis=0)) == 1) & (abs(np.sign(changes).mean()) < 0.6)
+        years = (abs(x - 2000) <= 100).all(axis=0) & (abs(steps) <= 1).all(axis=0)
+        is_far = np.mean(4 * abs(x - outcomes) > abs(x), axis=0) > 0.75
+        for column in whole[counts | ((runs | years) & is_far & self._is_first)]:
+            raise InputError(
+                f"the column {names[column]!r} counts rows or years, like an id; make it the "
+                "time (--time), or name the experts (--experts)"
+            )
 
     def new_frame(self, columns: Mapping[str, Any]) -> Any:
         """A frame of the user's kind."""

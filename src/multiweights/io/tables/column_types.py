@@ -6,6 +6,7 @@ import polars as pl
 
 from multiweights._core.errors import InputError
 from multiweights.io.tables.dates import (
+    DOTTED_MONTH,
     AmbiguousDatesError,
     looks_like_time,
     parse_times,
@@ -33,11 +34,17 @@ def with_numbers(
 ) -> pl.DataFrame:
     """Convert the text columns in which every value is a number or missing."""
     text = [c for c in _text_columns(table, labels) if all(map(is_number, glance(c)))]
+    text = [column for column in text if not _holds_months(column)]
     numbers = read_numbers(pl.DataFrame(text), decimal, grid.separator, grid.marks)
     pairs = zip(text, numbers, strict=True)
     table = table.with_columns(new for old, new in pairs if unread_rows(old, new).is_empty())
     has_nan = table.select(pl.col(pl.Float64).is_nan().any())
     return table.with_columns(table[c.name].fill_nan(None) for c in has_nan if c[0])
+
+
+def _holds_months(text: pl.Series) -> bool:
+    """Whether it is written as 12.2023 and 01.2024 are. No number has that leading zero."""
+    return all(map(DOTTED_MONTH.match, glance(text))) and text.str.contains(r"^\s*0\d\.").any()
 
 
 def with_times(

@@ -14,11 +14,12 @@ _DATES = {
     r"\d{4}(?P<s>[-/.])\d\d?(?P=s)\d\d?": "%Y{s}%m{s}%d",
     r"\d\d?(?P<s>[-/])\d\d?(?P=s)\d{4}": "{a}{s}{b}{s}%Y",
     r"\d\d?/\d\d?/\d\d": "{a}/{b}/%y",
+    r"\d\d-\d\d-\d\d": "{a}-{b}-%y",
     r"\d\d?\.\d\d?\.\d{4}": "{dotted}.%Y",
     r"\d\d\.\d\d\.\d\d": "{dotted}.%y",
-    r"\d\d?(?P<s>[-/ ]?)[a-z]{3,9}(?P<t>[-/ ]?|, )\d{4}": "%d{s}%b{t}%Y",
+    r"\d\d?(?P<s>[-/ ]?|\. )[a-z]{3,9}(?P<t>[-/ ]?|[,.] )\d{4}": "%d{s}%b{t}%Y",
     r"\d\d?(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d": "%d{s}%b{s}%y",
-    r"[a-z]{3,9}(?P<s>[-/ ])\d\d?(?P<t>[-/ ]|, )\d{4}": "%b{s}%d{t}%Y",
+    r"[a-z]{3,9}(?P<s>[-/ ]|\. )\d\d?(?P<t>[-/ ]|, )\d{4}": "%b{s}%d{t}%Y",
     r"\d{4}(?P<s>[-/ ])[a-z]{3,9}(?P=s)\d\d?": "%Y{s}%b{s}%d",
     r"\d{4}-W\d\d-\d": "%G-W%V-%u",
     r"\d{8}": "%Y%m%d",
@@ -49,6 +50,8 @@ _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PS
 _SHARED_ZONES = {"BST": "GMT", "CST": "CDT", "PST": "PDT"}
 _ZONE = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?([A-Z]{3,4})$"
 _ABOVE_12 = "(1[3-9]|[23][0-9])"
+#: 01.2024, which would pass for a number.
+DOTTED_MONTH = re.compile(r"^(0[1-9]|1[0-2])\.(19|20)\d\d$")
 
 
 class AmbiguousDatesError(InputError):
@@ -88,9 +91,9 @@ def looks_like_time(value: str) -> bool:
 
 def _refuse_year_first(text: pl.Series, times: pl.Series) -> None:
     """24/01/30 and 24/01/31 are a day apart with the year first, and otherwise a year."""
-    if not times.count() or not re.match(r"(\d\d[/.]){2}\d\d\b", text.drop_nulls()[0]):
+    if not times.count() or not re.match(r"(\d\d[-/.]){2}\d\d\b", text.drop_nulls()[0]):
         return
-    digits = text.str.slice(0, 8).str.replace_all(".", "/", literal=True)
+    digits = text.str.slice(0, 8).str.replace_all("[-.]", "/")
     other = digits.str.to_date("%y/%m/%d", strict=False)
     if other.count() == times.count() and 10 * _days_spanned(other) < _days_spanned(times):
         raise AmbiguousDatesError(

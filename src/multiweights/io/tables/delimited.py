@@ -15,6 +15,7 @@ import polars.selectors as cs
 
 from multiweights._core.errors import InputError
 from multiweights.io.sources import Source
+from multiweights.io.tables.dates import DOTTED_MONTH
 from multiweights.io.tables.grid import is_numeral, top_rows
 from multiweights.io.tables.missing import PLACEHOLDERS, unread_rows
 from multiweights.io.tables.numbers import mark_shown
@@ -82,6 +83,7 @@ class Delimited:
         sample = zip(*self.top[start:], strict=True)
         columns = enumerate([cell for cell in c if cell not in PLACEHOLDERS] for c in sample)
         plain = {j: c for j, c in columns if j not in as_text and all(map(_PLAIN.fullmatch, c))}
+        plain = {j: c for j, c in plain.items() if not (c and all(map(DOTTED_MONTH.match, c)))}
         marks = {j: mark_shown(column) for j, column in plain.items()}
         # polars would take 1.234 for a fraction even among decimal commas.
         blocks = (block for block in self._source.blocks() if b"." in block)
@@ -138,7 +140,7 @@ def _detected(head: str) -> str:
     """The separator that Excel's first line names, or that splits the most rows alike."""
     if named := re.match(r'"?sep=([\t!#-~])', head):
         return named[1]
-    lines = [line for line in io.StringIO(head[:100_000], newline="") if line.strip()][:50]
+    lines = [line for line in io.StringIO(head[:100_000], newline="") if line.strip()][:250]
     share = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
     best = max(share, key=lambda separator: share[separator])
     if share[best] <= 0.5 and _agreement(lines, " ") > share[best]:

@@ -4,7 +4,7 @@ import re
 
 _IDENTIFIER = re.compile(
     r"(.*[\W_])?(id|uuid|guid)|(?-i:.*[a-z]I[dD])|idx|index|row([\W_]?(n[or]|num|number))?|no\.|#"
-    r"|unnamed: \d+|level_\d|__index_level_\d+__|",
+    r"|unnamed: \d+(\.\d+)?|\.\.\.\d|(index|level)_\d|__index_level_\d+__|",
     re.I,
 )
 

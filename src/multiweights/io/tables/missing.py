@@ -5,7 +5,7 @@ import polars as pl
 MISSING = frozenset(
     {"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaT", "NULL", "Null", "null"}
     | {"NaN", "NAN", "nan", "-nan", "\\N", "#N/A", "#n/a", "#NA", "#NV", "#DIV/0!", "#NAME?"}
-    | {"#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+    | {"#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!", "#WERT!"}
 )
 # Among words these may be values. Among numbers or dates they cannot.
 PLACEHOLDERS = MISSING | {"-", "--", "\u2013", "\u2014", ".", "..", "na", "None", "none", "missing"}
