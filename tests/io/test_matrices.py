@@ -98,3 +98,17 @@ def test_parquet(matrix, name, labels):
     table = pl.DataFrame(VALUES, COLUMNS, orient="row").with_columns(pl.Series(name, labels))
     table.write_parquet(file := io.BytesIO())
     assert matrix(file.getvalue()) == (VALUES, list(map(str, labels)), COLUMNS)
+
+
+@pytest.mark.parametrize("corner", ["id", "Unnamed: 0"])
+def test_a_column_of_ids_is_no_strategy(matrix, corner):
+    assert matrix(f"{corner},a,b\n7,1,2\n8,3,0\n") == ([[1, 2], [3, 0]], ["7", "8"], ["a", "b"])
+    assert matrix("level_0,level_1\n1,2\n3,0\n")[0] == [[1, 2], [3, 0]]
+
+
+def test_a_column_of_totals_is_no_strategy(matrix):
+    text = ",a,b,Average\nx,1,3,2\ny,4,2,3\n"
+    with pytest.raises(InputError, match=r"'Average'.*--totals"):
+        matrix(text)
+    assert matrix(text, totals="drop") == ([[1, 3], [4, 2]], ["x", "y"], ["a", "b"])
+    assert matrix(text, totals="keep")[0] == [[1, 3, 2], [4, 2, 3]]

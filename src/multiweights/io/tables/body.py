@@ -10,7 +10,7 @@ import polars as pl
 from multiweights._core.errors import InputError
 from multiweights.io.tables.grid import Grid, is_blank, is_note, is_numeral, is_word
 
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"(?i)((grand |sub-?)?total[es]?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?"
     r"|average|avg|mean|all)\s*:?"
 )
@@ -62,7 +62,7 @@ def _labelled_totals(cells: pl.DataFrame) -> dict[int, str]:
     for row in {0, *range(cells.height)[-3:]} if cells.height > 2 else ():
         words = [(j, c) for j, c in enumerate(cells.row(row)) if isinstance(c, str)]
         words = [(j, cell) for j, cell in words if is_word(cell.strip())]
-        if len(words) == 1 and _TOTAL.fullmatch(words[0][1].strip()):
+        if len(words) == 1 and TOTAL.fullmatch(words[0][1].strip()):
             j, word = words[0]
             if (cells[:, j] == word).sum() == 1:  # A series may well be called Total.
                 found[row] = f"it is labelled {word!r}"

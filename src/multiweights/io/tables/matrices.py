@@ -7,11 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from multiweights._core.errors import InputError
-from multiweights.io.tables.body import read_body
+from multiweights.io.tables.body import TOTAL, read_body
 from multiweights.io.tables.column_types import tidy_text
 from multiweights.io.tables.format import PayoffLabels, TableFormat
 from multiweights.io.tables.grid import Grid, Rows, is_blank, is_note, is_numeral, is_word
 from multiweights.io.tables.header import INDEX, find_header
+from multiweights.io.tables.identifiers import is_identifier
 from multiweights.io.tables.numbers import read_numbers
 
 _OPTION = "say which sides have labels with --payoff-labels none, rows, columns or both"
@@ -49,6 +50,13 @@ def matrix_from_grid(grid: Grid, table_format: TableFormat, chosen: PayoffLabels
     if has_columns and len(names) != len(columns):
         raise InputError(f"there are {len(names)} column labels for {len(columns)} columns")
     column_labels = _labels(pl.Series(values=names, dtype=pl.String)) if has_columns else None
+    if column_labels and TOTAL.fullmatch(column_labels[-1]) and table_format.totals != "keep":
+        if table_format.totals is None:
+            raise InputError(
+                f"the column {column_labels[-1]!r} looks like totals; use --totals drop to leave "
+                "it out, or --totals keep to read it as a strategy"
+            )
+        del columns[-1], column_labels[-1]
     return _matrix(columns, row_labels, column_labels, table_format.decimal, grid)
 
 
@@ -78,7 +86,8 @@ def _labelled(top: Rows) -> PayoffLabels:
         word = next(filter(is_word, down if has_rows else across))
         raise InputError(f"{word[:60]!r} is not a number; if it is a label, {_OPTION}")
     if has_columns:
-        return "both" if has_rows else "columns"
+        has_ids = is_identifier(corner) and not any(map(is_identifier, across))
+        return "both" if has_rows or has_ids else "columns"
     if has_rows or (is_word(corner) and across and not down):
         return "rows"
     if is_word(corner) and not across:
