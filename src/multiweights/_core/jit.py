@@ -8,7 +8,7 @@ call, imported by name. Kernels never call kernels: that would defeat the cache.
 import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cached_property, update_wrapper
+from functools import cached_property, partial, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 import numba
@@ -20,6 +20,7 @@ from numba.extending import register_jitable
 from multiweights._core.arrays import ArraySpec
 from multiweights._core.fingerprint import fingerprint
 from multiweights._core.linking import LinkOnlyCompiler
+from multiweights._core.threads import run_aside
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -83,6 +84,16 @@ def _numba_type(annotation: Any) -> Any:
     return numba.types.Array(dtype, spec.ndim, "C", readonly=not spec.writable)
 
 
+def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    with event.install_listener("numba:compile", _CompileNotice()):
+        try:
+            dispatcher.compile(signature)
+        except OSError:  # A full disk loses the cached copy, not the compiled code.
+            if not dispatcher.signatures:
+                raise
+    dispatcher.disable_compile()
+
+
 class Kernel(Generic[P, R]):
     """A function that compiles, or loads from the cache, when it is first called."""
 
@@ -113,16 +124,13 @@ class Kernel(Generic[P, R]):
             # Without reference counts, array views are free. Users' code may allocate.
             _nrt=self._allocates or digest is None,
         )(function)
-        if digest is not None:
+        if digest is None:  # Not aside, where Numba would wait for a module that is being imported.
+            _compile(dispatcher, signature)
+        else:
             with suppress(RuntimeError):  # No folder is writable: compile every time.
                 dispatcher._cache = _CacheByName(function)
-        with event.install_listener("numba:compile", _CompileNotice()):
-            try:
-                dispatcher.compile(signature)
-            except OSError:  # A full disk loses the cached copy, not the compiled code.
-                if not dispatcher.signatures:
-                    raise
-        dispatcher.disable_compile()
+            # LLVM is deaf to Ctrl-C for seconds, and then swallows it in a callback.
+            run_aside(partial(_compile, dispatcher, signature))
         return dispatcher  # type: ignore[no-any-return]
 
     @cached_property

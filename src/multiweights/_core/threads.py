@@ -6,8 +6,9 @@ callers.
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from threading import Thread
 from typing import TypeVar
 
 from multiweights._core.validation import as_count
@@ -43,6 +44,22 @@ def run_together(work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     except BaseException:
         wait(others)  # They write into buffers that the caller is about to take back.
         raise
+
+
+def run_aside(work: Callable[[], R]) -> R:
+    """Wait for ``work`` on another thread. Ctrl-C ends the wait at once, and leaves it running."""
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    while not outcome.done():
+        wait([outcome], 0.05)  # Once polars is imported, a signal no longer ends a wait.
+    return outcome.result()
 
 
 def map_in_order(work: Callable[[T], R], tasks: Sequence[T], n_threads: int) -> Iterator[R]:

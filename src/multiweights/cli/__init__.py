@@ -14,6 +14,8 @@ from multiweights._core.errors import MultiweightsError
 from multiweights.cli import commands
 from multiweights.cli.console import announcing_compilation, complain
 
+_INTERRUPTED = 130
+
 
 def _app() -> App:
     app = App(
@@ -50,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
         return 1
     except KeyboardInterrupt:
         complain("interrupted")
-        return 130
+        return _INTERRUPTED
     return 0
 
 
@@ -59,5 +61,7 @@ def main() -> None:
     # Imports and compiling make many objects and little garbage; sweeps slow a short run a lot.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
+    if status == _INTERRUPTED:  # A normal exit would pull LLVM from under a compiling thread.
+        os._exit(status)
     gc.freeze()
     sys.exit(status)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import signal
 import sys
 import zlib
 from collections.abc import Iterator
@@ -115,6 +116,8 @@ def read_source(source: FilePath) -> Source:
     if name != "-" and path.is_file():
         stored = Source(name, path, path.stat().st_size)
     else:
+        if hasattr(signal, "siginterrupt"):  # Importing polars makes a waiting read ignore Ctrl-C.
+            signal.siginterrupt(signal.SIGINT, True)
         data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
         stored = Source("standard input" if name == "-" else name, data, len(data))
     if not stored.head.startswith(b"\x1f\x8b"):
