@@ -116,6 +116,13 @@ def test_whole_forecasts_of_a_growing_count_are_experts():
     assert mw.combine(table).experts == ("lagging", "none")
 
 
+def test_a_later_table_may_change_the_case_of_names():
+    table = series_table()
+    later = mw.combine(table[:40]).combiner.update(table[40:].rename(str.upper))
+    assert list(later.experts) == EXPERTS
+    np.testing.assert_array_equal(later.forecast, mw.combine(table).forecast[40:])
+
+
 def test_an_expert_that_never_shows_is_absent():
     result = mw.combine(series_table().with_columns(retired=None))
     assert result.missing == {"retired": 80}

@@ -180,6 +180,7 @@ class Combiner:
         """
         memory, threads = self._known(), thread_count(n_threads)
         given = Table(table, self.settings, is_first=memory is None)
+        given.use_names(() if memory is None else memory.experts)
         rows, roles = given.rows(), given.roles
         # Later tables must have the same keys, so the columns that were found become settings.
         settings = replace(self.settings, time=roles.time, series=roles.series, cutoff=roles.cutoff)

@@ -1,6 +1,7 @@
 """Users' dataframes: into arrays, and back into frames of the same kind."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -43,6 +44,14 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def use_names(self, known: Sequence[str]) -> None:
+        """A known expert stays the same one if its column changes only in case or spaces."""
+        absent = [name for name in known if name not in self.roles.experts]
+        new = self.roles.experts.keys() - known
+        names = {found: name for name in absent if (found := find_column(sorted(new), name))}
+        experts = {names.get(name, name): own for name, own in self.roles.experts.items()}
+        self.roles = replace(self.roles, experts=experts)
 
     def rows(self) -> Rows:
         """Convert and check the columns. Forecasts out of range are found as they are used."""
