@@ -3,18 +3,25 @@
 import math
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from unicodedata import category
 
 from rich.cells import cell_len
 
 
 def printable(text: object) -> str:
     """Spell out control characters, so that a name cannot drive a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    return "".join(
+        c if c.isprintable() or category(c) == "Zs" else ascii(c)[1:-1] for c in str(text)
+    )
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
-    """Join the first few names for a message."""
-    shown = [repr(name) for name in names]
+    """Join the first few names for a message, and cut any that is very long.
+
+    >>> len(listing(["a" * 1000]))
+    100
+    """
+    shown = [text if len(text) <= 100 else f"{text[:97]}..." for text in map(repr, names)]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 
