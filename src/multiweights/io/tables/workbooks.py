@@ -8,6 +8,7 @@ from fastexcel import DType, ExcelReader, FastExcelError, read_excel
 
 from multiweights._core.errors import InputError
 from multiweights._core.text import listing, unknown
+from multiweights._core.threads import run_aside
 from multiweights.io.sources import Source
 from multiweights.io.tables.columns import find_column
 from multiweights.io.tables.format import TableFormat
@@ -44,7 +45,9 @@ class Sheet:
 
     def _load(self, dtype: DType) -> pl.DataFrame:
         with self._source.naming_damage(".xlsx", FastExcelError):
-            sheet = self._book.load_sheet(self.name, header_row=None, dtypes=dtype)
+            sheet = run_aside(
+                lambda: self._book.load_sheet(self.name, header_row=None, dtypes=dtype)
+            )
             self.is_visible = sheet.visible == "visible"
             return sheet.to_polars()
 

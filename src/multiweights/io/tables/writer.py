@@ -5,6 +5,7 @@ import io
 
 import polars as pl
 
+from multiweights._core.threads import run_aside
 from multiweights.io.atomic import FilePath, replacing
 from multiweights.io.tables.format import written_format
 from multiweights.io.tables.formulas import guarded
@@ -23,8 +24,9 @@ def write_table(table: pl.DataFrame, path: FilePath) -> None:
         table.write_parquet(data)
     else:
         _guarded_table(table).write_csv(data, separator=separator)
+    plain = data.getbuffer()
     with replacing(path) as file:
-        file.write(gzip.compress(data.getbuffer(), 1, mtime=0) if is_gzip else data.getbuffer())
+        file.write(run_aside(lambda: gzip.compress(plain, 1, mtime=0)) if is_gzip else plain)
 
 
 def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
