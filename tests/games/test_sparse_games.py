@@ -4,6 +4,7 @@ from game_checks import check_proof, check_solved, highs_value
 from scipy import sparse
 
 import multiweights as mw
+from multiweights._core.solving import Monitor
 from multiweights.games.dominance import undominated
 from multiweights.games.elimination import Ordering
 from multiweights.games.interior import central_path
@@ -52,6 +53,17 @@ def test_a_shuffled_band_or_a_tree_has_a_sparse_factor():
         ordering = Ordering(payoffs, lambda: None)
         assert sorted(ordering.order) == list(range(2000))
         assert len(ordering.rows) + ordering.tail**2 < 10 * 2000
+
+
+def test_the_time_limit_is_heard_while_the_factor_is_planned(monkeypatch):
+    def slow_ordering(matrix, pause):
+        monkeypatch.setattr(Monitor, "out_of_time", True)
+        pause()
+        pytest.fail("the ordering went on")
+
+    monkeypatch.setattr("multiweights.games.payoffs.sparse.Ordering", slow_ordering)
+    payoffs = sparse.diags_array(np.arange(1.0, 501))
+    assert mw.solve_game(payoffs, time_limit=60).status == "time_limit"
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])

@@ -62,16 +62,17 @@ def _search(record: Record, start: tuple[Floats, Floats] | None) -> None:
     first = record.judge(*start) if start else uniform
     record.report()
     is_near = first.gap < _NEAR_START * uniform.gap
-    if not is_near and _is_cheap_to_factor(payoffs):
+    if _is_cheap_to_factor(record) and not is_near:
         _solve_from_scratch(record, Subgame(*map(np.arange, payoffs.shape)))
     rough = _find_support(record, first if first.gap < 3 * uniform.gap else uniform, is_near)
     if rough is not None:
         _finish(record, rough)
 
 
-def _is_cheap_to_factor(payoffs: Payoffs) -> bool:
+def _is_cheap_to_factor(record: Record) -> bool:
+    payoffs = record.payoffs
     return (
-        payoffs.whole_factor_rounds < _FEW_ROUNDS
+        payoffs.whole_factor_rounds(record.check_time) < _FEW_ROUNDS
         and payoffs.factor_size(*payoffs.shape)[0] <= MOST_FACTOR_CELLS
     )
 

@@ -69,8 +69,7 @@ class Payoffs(ABC):
         """The time of ``gains`` and ``costs``, in multiplications of a factorisation."""
         return ROUND_OVERHEAD + 10.0 * self.shape[0] * self.shape[1]
 
-    @property
-    def whole_factor_rounds(self) -> float:
+    def whole_factor_rounds(self, pause: Callable[[], None]) -> float:
         """How many rounds a sparse factorisation of the whole game takes as long as."""
         return math.inf
 

@@ -1,7 +1,6 @@
 """Matrices in which most payoffs are the same."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ class SparsePayoffs(Payoffs):
         super().__init__(matrix.shape, low, high)
         self.origin = origin
         self._matrix, self._transpose = matrix, matrix.T.tocsr()
+        self._known_size: tuple[float, float] | None = None
 
     def earnings(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         return self._matrix @ y, self._transpose @ x
@@ -46,17 +46,17 @@ class SparsePayoffs(Payoffs):
     def round_work(self) -> float:
         return ROUND_OVERHEAD + 100.0 * int(self._matrix.nnz) + 500.0 * sum(self.shape)
 
-    @property
-    def whole_factor_rounds(self) -> float:
-        return self._whole_factor_size[1] / self.round_work
+    def whole_factor_rounds(self, pause: Callable[[], None]) -> float:
+        return self._whole_factor_size(pause)[1] / self.round_work
 
     def factor_size(self, n_rows: int, n_columns: int) -> tuple[float, float]:
         dense_cells, dense_work = super().factor_size(n_rows, n_columns)
-        cells, work = self._whole_factor_size
+        cells, work = self._whole_factor_size(lambda: None)
         return min(cells, dense_cells), min(work, dense_work)
 
-    @cached_property
-    def _whole_factor_size(self) -> tuple[float, float]:
-        matrix = self._transpose if is_easier_transposed(self._matrix) else self._matrix
-        ordering = Ordering(matrix, lambda: None)
-        return ordering.cells, ordering.work + forming_work(matrix)
+    def _whole_factor_size(self, pause: Callable[[], None]) -> tuple[float, float]:
+        if self._known_size is None:
+            matrix = self._transpose if is_easier_transposed(self._matrix) else self._matrix
+            ordering = Ordering(matrix, pause)
+            self._known_size = ordering.cells, ordering.work + forming_work(matrix)
+        return self._known_size
