@@ -167,6 +167,14 @@ def test_free_columns_and_rows_that_need_everything(recheck):
     assert (free.status, free.upper) == ("optimal", 0)
 
 
+@pytest.mark.parametrize("speck", [1e-14, 1e-22])
+def test_specks_in_rows_that_need_everything_leave_the_bound_alone(speck):
+    lp = mw.solve_covering([[1, speck], [speck, 1]], c=[0.3, 0.7], x_max=1)
+    assert (lp.status, lp.lower, lp.upper) == ("optimal", pytest.approx(1), pytest.approx(1))
+    lp = mw.solve_covering([[1, speck]], c=[0.3, 0.7], x_max=1)
+    assert (lp.status, lp.lower, lp.upper) == ("optimal", pytest.approx(0.3), pytest.approx(0.3))
+
+
 @either_kind
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (3, 0), (3, 3)])
 def test_problems_with_nothing_in_them(kind, shape):

@@ -25,16 +25,29 @@ def presolve(pair: Pair) -> Presolved:
     tight &= packing.caps == np.inf
     if cover.prices.all() and packing.prices.all() and not tight.any():
         return Presolved(pair)
-    forced = packing.loads_on(cover, tight.astype(np.float64)) > 0
-    x, y = np.zeros(len(cover)), np.zeros(len(packing))
+    x, (forced, y) = np.zeros(len(cover)), _forced_columns(pair, tight)
     if not cover.prices.all():
         # The extra makes sure that rounding leaves no sliver of a row uncovered.
         enough = _dearest(cover, packing.prices) * (1 + 16 * EPSILON)
         x = np.where(cover.prices == 0, np.minimum(cover.caps, enough), 0.0)
-    if tight.any():
-        y[tight] = _dearest(packing, cover.prices * (cover.caps > 0))[tight]
     x[forced] = cover.caps[forced]
     return Presolved(_remainder(pair, x, forced | (cover.prices == 0)), x, y)
+
+
+def _forced_columns(pair: Pair, tight: Bools) -> tuple[Bools, Floats]:
+    """The columns that the tight rows need in full, and prices of those rows that prove it.
+
+    Only the row that leans on a column most pays for it. A row that hardly needs it would take a
+    price so huge that rounding would swamp the bound.
+    """
+    cover, y = pair.cover, np.zeros(len(tight))
+    if not tight.any():
+        return np.zeros(len(cover), np.bool_), y
+    shares, places = cover.lines.strongest(np.where(tight, 1 / pair.packing.prices, 0.0))
+    forced = shares * cover.caps > NEGLIGIBLE
+    values = cover.lines.values.take(places[forced], mode="clip")
+    np.maximum.at(y, cover.lines.others[places[forced]], cover.prices[forced] / values)
+    return forced, y
 
 
 def _dearest(side: Side, other_prices: Floats) -> Floats:
