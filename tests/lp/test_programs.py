@@ -183,6 +183,14 @@ def test_problems_with_nothing_in_them(kind, shape):
     assert (len(lp.dual), len(lp.x)) == shape
 
 
+@pytest.mark.parametrize("seed", [80, 262, 443])
+def test_working_sets_settle_in_a_degenerate_packing(seed):
+    rng = np.random.default_rng(seed)
+    links = sparse.random_array((200, 200), density=0.015, rng=rng)
+    lp = mw.solve_packing(links + links.T, 1, rng.random(200), 1, max_rounds=3000)
+    assert lp.status == "optimal"
+
+
 def test_items_at_their_caps_cannot_strand_a_constraint():
     for seed in range(40):
         rng = np.random.default_rng(seed)

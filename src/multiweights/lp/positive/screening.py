@@ -35,6 +35,10 @@ class WorkingSet:
             self._marks, self.members,
         )  # fmt: skip
 
+    def recall(self) -> None:
+        """Bring back every variable that has ever been a member."""
+        self.members |= self._marks > 0
+
 
 @kernel
 def _sift(

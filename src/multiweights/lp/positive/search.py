@@ -23,6 +23,8 @@ _PLAY_PER_PRICING = 15
 # A run, from one restart to the next, lasts for this share of the rounds so far. The start is
 # worth so many of them.
 _RUN_SHARE, _SHORTEST_RUN, _HEAD_START = 0.25, 20, 45
+# A gap of this share of the last milestone's is the next.
+_HEADWAY = 0.65
 
 
 def search(
@@ -68,6 +70,7 @@ class _Search:
         self._loads: list[Floats] = []
         self._raised = np.empty(0, np.bool_)
         self._tuning = first_tuning()
+        self._milestone = np.inf, rounds
         n_entries = len(cover.lines.others)
         self._pricing_work = n_entries + 10 * (len(cover) + len(packing)) + _OVERHEAD
 
@@ -110,11 +113,23 @@ class _Search:
     def _subproblem(self) -> Subproblem:
         for chosen, weights, loads in zip(self._sets, self._weights, self._loads, strict=True):
             chosen.renew(weights, loads, self.best.gap)
+        if self._is_stuck():
+            for chosen in self._sets:
+                chosen.recall()
         self._keep_feasible()
         members = [chosen.members for chosen in self._sets]
         subproblem = Subproblem(self._sides, members, self._weights, self._loads)
         self._loads = []  # Out of date once play begins.
         return subproblem
+
+    def _is_stuck(self) -> bool:
+        """Whether the gap has hardly moved while the rounds doubled.
+
+        In a degenerate problem, each subproblem's answer may offend variables that just left.
+        """
+        if self.best.gap < _HEADWAY * self._milestone[0]:
+            self._milestone = self.best.gap, self.rounds
+        return self.rounds >= 2 * self._milestone[1] + _HEAD_START
 
     def _keep_feasible(self) -> None:
         """Weights would grow without limit in a subproblem whose constraints cannot be met."""
