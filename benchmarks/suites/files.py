@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 import xlsxwriter
 
+import multiweights as mw
+from benchmarks.features import command
 from benchmarks.harness import (
     duration,
     extra_memory,
@@ -147,6 +149,31 @@ def write_workbook(table, file):
             sheet.write_row(i, 0, row)
 
 
+def commands():
+    """``game`` and ``lp`` in a warm process, on problems that are quick to solve."""
+    print_header("command", "file", "time", "polars' read", "library call", "time / (read + call)")
+    rng = np.random.default_rng(0)
+    skills = rng.normal(size=3700)
+    payoffs = np.subtract.outer(skills, skills) + rng.normal(0, 0.1, (3700, 3700))
+    table = csv_bytes(pl.DataFrame(payoffs), include_header=False, float_precision=4)
+    compare_command("game", table, {}, mw.read_game, mw.solve_game)
+    n, k = 2_000_000, 10
+    rows = rng.integers(1, 501, (n, k)) + 500 * np.arange(k)
+    columns = pl.DataFrame(np.c_[rng.integers(1, 1000, n), np.full(n, k), rows])
+    rail = f"{500 * k} {n}\n".encode() + csv_bytes(columns, include_header=False, separator=" ")
+    compare_command("lp", rail, {"separator": " ", "skip_rows": 1}, mw.read_lp, mw.LPProblem.solve)
+
+
+def compare_command(name, data, dialect, read, solve):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "problem").write_bytes(data)
+        peer = partial(pl.read_csv, path, has_header=False, **dialect)
+        runs = in_turns(command(name, str(path)), peer, partial(solve, read(path)), budget=8)
+    assert runs[2][1].status == "optimal"
+    times = [seconds for seconds, _ in runs]
+    print_row(name, megabytes(len(data)), *map(duration, times), ratio(times[0] / sum(times[1:])))
+
+
 def overheads():
     table, names = make_table(N_ROWS), [f"Model {j}" for j in range(1000)]
     print_header("measure", "multiweights", "polars")
@@ -170,4 +197,4 @@ def import_seconds(module):
     return min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(3))
 
 
-SECTIONS = [clean_files, dialects, surprises, other_formats, overheads]
+SECTIONS = [clean_files, dialects, surprises, other_formats, commands, overheads]

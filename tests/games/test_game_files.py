@@ -204,6 +204,11 @@ def test_the_command_summarises_writes_and_plots(cli, tmp_path):
     assert "named twice" in cli("game", source, "--output", source).error
 
 
+@pytest.mark.parametrize(("method", "n_panels"), [("auto", 2), ("hedge", 4)])
+def test_the_bounds_are_drawn_only_if_they_have_a_history(method, n_panels):
+    assert len(mw.solve_game(PAYOFFS, method=method).plot().axes) == n_panels
+
+
 @pytest.mark.parametrize("method", ["auto", "hedge", "linear", "optimistic"])
 def test_the_command_runs_each_method_on_the_bluffing_example(method, cli):
     path = ROOT / "examples/bluff.nfg"

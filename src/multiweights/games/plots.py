@@ -21,21 +21,27 @@ def game_figure(
     columns: tuple[Floats, Sequence[Any] | None],
     history: Sequence[Progress],
 ) -> "Figure":
-    """Each player's strategy and its labels above; the bounds and their gap below."""
-    figure, axes = new_figure(2, 2, size=(10.0, 7.0))
+    """Each player's strategy and its labels; below, the bounds, if they closed in by steps."""
+    has_steps = len({progress.rounds for progress in history}) > 1
+    figure, axes = new_figure(1 + has_steps, 2, size=(10.0, 3.5 * (1 + has_steps)))
     _draw_strategy(axes[0], "Row player", *rows, "C0")
     _draw_strategy(axes[1], "Column player", *columns, "C1")
+    if has_steps:
+        _draw_history(axes[2], axes[3], history)
+    return figure
+
+
+def _draw_history(bounds: "Axes", gap: "Axes", history: Sequence[Progress]) -> None:
     rounds = [progress.rounds for progress in history]
     lower, upper = np.array([(progress.lower, progress.upper) for progress in history]).T
-    axes[2].plot(rounds, upper, "C1.-", label="upper, by the column player")
-    axes[2].plot(rounds, lower, "C0.-", label="lower, by the row player")
-    axes[2].set(title="Bounds on the value", xlabel="round")
-    axes[2].legend(frameon=False)
-    axes[3].plot(rounds, upper - lower, "k.-")
-    axes[3].set(title="Gap", xlabel="round", yscale="log" if (upper > lower).any() else "linear")
-    for panel in axes[2:]:
+    bounds.plot(rounds, upper, "C1.-", label="upper, by the column player")
+    bounds.plot(rounds, lower, "C0.-", label="lower, by the row player")
+    bounds.set(title="Bounds on the value", xlabel="round")
+    bounds.legend(frameon=False)
+    gap.plot(rounds, upper - lower, "k.-")
+    gap.set(title="Gap", xlabel="round", yscale="log" if (upper > lower).any() else "linear")
+    for panel in bounds, gap:
         panel.locator_params(axis="x", integer=True, min_n_ticks=1)
-    return figure
 
 
 def _draw_strategy(
