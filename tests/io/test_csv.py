@@ -295,7 +295,7 @@ def test_a_series_called_total_is_data(read):
         ("y,a\n" + "1,2\n" * 500 + "1,2,3\n", "data row 501 has '3' in column 3"),
         ("y,a\n1,2\n".encode("utf-16-le"), "without a byte-order mark"),
         (bytes(range(256)), "not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as .xlsx"),
     ],
     ids=lambda value: repr(value)[:20],
