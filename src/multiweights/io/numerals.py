@@ -3,6 +3,8 @@
 import math
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from multiweights._core.arrays import Floats, OutVector, reads, writes
 from multiweights._core.elementary import fma
 from multiweights._core.jit import jitable, kernel
+from multiweights._core.threads import run_together, thread_count
 from multiweights.io.sources import Source
 
 Bytes = Annotated[NDArray[np.uint8], reads(np.uint8)]
@@ -24,9 +27,10 @@ def read_numbers(file: Source) -> Floats:
     """A number for each word of a UTF-8 file; NaN for a word that is none."""
     size = len(file.contents) if isinstance(file.contents, bytes) else file.stored_size
     values, count = np.empty(size // 2 + 1), 0
-    for piece in _pieces(file):
-        found = parse_numbers(piece, as_number)[: len(values) - count]
-        values[count : count + len(found)], count = found, count + len(found)
+    pieces, n_threads = _pieces(file), thread_count()
+    while batch := list(islice(pieces, n_threads)):
+        for found in run_together(partial(parse_numbers, read_odd=as_number), batch):
+            values[count : count + len(found)], count = found, count + len(found)
     return values[:count]
 
 

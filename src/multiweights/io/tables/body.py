@@ -22,7 +22,8 @@ def read_body(grid: Grid, start: int, as_text: Collection[int], totals: str | No
     blank = pl.Series(dtype=pl.String).extend_constant(None, cells.height)
     cells = cells.hstack([blank.alias(str(j)) for j in range(cells.width, len(grid.top[0]))])
     cells = _without_empty_rows(cells)
-    cells = cells.head(cells.height - _n_footnotes(cells, 0 in as_text))
+    if n_notes := _n_footnotes(cells, 0 in as_text):
+        cells = cells[:-n_notes]
     return _settled(cells, _labelled_totals(cells), totals)
 
 
@@ -47,13 +48,18 @@ def _without_empty_rows(cells: pl.DataFrame) -> pl.DataFrame:
 
 def _n_footnotes(cells: pl.DataFrame, has_labels: bool) -> int:
     """How many last rows are notes, or are only words below a column of numbers or dates."""
-    last = [["" if c is None else str(c).strip() for c in row] for row in cells.tail(10).rows()]
+    last = cells.tail(10).rows()
 
-    def is_footnote(row: list[str]) -> bool:
+    def is_footnote(values: tuple[object, ...]) -> bool:
+        row = list(map(_as_text, values))
         is_alone = len(row) > 1 and is_word(row[0]) and not any(row[1:])
-        return is_note(row) or (is_alone and not has_labels and is_numeral(last[0][0]))
+        return is_note(row) or (is_alone and not has_labels and is_numeral(_as_text(last[0][0])))
 
     return len(list(takewhile(is_footnote, reversed(last))))
+
+
+def _as_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
 
 
 def _labelled_totals(cells: pl.DataFrame) -> dict[int, str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from multiweights._core.errors import InputError
+from multiweights._core.threads import run_together
 from multiweights.io.tables.dates import (
     DOTTED_MONTH,
     AmbiguousDatesError,
@@ -66,13 +67,16 @@ def with_times(
 
 def with_tidy_text(table: pl.DataFrame, labels: Collection[str]) -> pl.DataFrame:
     """Tidy the columns that remain text, and convert those of true and false."""
-    columns = [tidy_text(table[name]) for name in labels]
-    for column in _text_columns(table, labels):
+
+    def tidied(column: pl.Series) -> pl.Series:
+        if column.name in labels:
+            return tidy_text(column)
         text = tidy_text(column, MISSING)
         if all(part.str.contains("(?i)^(true|false)$").all() for part in (text.head(), text)):
-            text = text.str.to_lowercase() == "true"
-        columns.append(text)
-    return table.with_columns(columns)
+            return text.str.to_lowercase() == "true"
+        return text
+
+    return table.with_columns(run_together(tidied, _text_columns(table, ())))
 
 
 def _text_columns(table: pl.DataFrame, labels: Collection[str]) -> list[pl.Series]:

@@ -119,11 +119,12 @@ def _matrix(
 ) -> Matrix:
     if not columns or columns[0].is_empty():
         raise InputError("there are labels but no payoffs")
-    cells = pl.DataFrame({str(j): column for j, column in enumerate(columns, 1)})
-    text = pl.DataFrame([c.cast(pl.String) for c in cells if not c.dtype.is_numeric()])
+    worded = {j: c for j, c in enumerate(columns) if not c.dtype.is_numeric()}
+    text = pl.DataFrame({str(j + 1): column.cast(pl.String) for j, column in worded.items()})
     numbers = read_numbers(text, decimal, *((grid.separator, grid.marks) if grid else ()))
-    read = cells.with_columns(map(_with_fractions, text, numbers))
-    values = read.to_numpy(order="c").astype(np.float64, copy=False)
+    pairs = zip(worded.values(), map(_with_fractions, text, numbers), strict=True)
+    read = pl.DataFrame(columns).with_columns([new.alias(old.name) for old, new in pairs])
+    values = read.to_numpy(writable=True).astype(np.float64, copy=False)
     if (finite := np.isfinite(values)).all():
         return Matrix(values, row_labels, column_labels)
     i, j = divmod(int(finite.argmin()), len(columns))

@@ -5,7 +5,7 @@ import io
 
 import polars as pl
 
-from multiweights._core.threads import run_aside
+from multiweights._core.threads import run_aside, run_together
 from multiweights.io.atomic import FilePath, replacing
 from multiweights.io.tables.format import written_format
 from multiweights.io.tables.formulas import guarded
@@ -31,10 +31,9 @@ def write_table(table: pl.DataFrame, path: FilePath) -> None:
 
 def _guarded_table(table: pl.DataFrame) -> pl.DataFrame:
     names = guarded(pl.Series(table.columns, dtype=pl.String))
-    is_text = (pl.String, pl.Categorical, pl.Enum)
-    return pl.DataFrame(
-        {
-            name: guarded(column.cast(pl.String)) if column.dtype in is_text else column
-            for column, name in zip(table, names, strict=True)
-        }
-    )
+    return pl.DataFrame(dict(zip(names, run_together(_guarded, table.get_columns()), strict=True)))
+
+
+def _guarded(column: pl.Series) -> pl.Series:
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return guarded(column.cast(pl.String)) if is_text else column
