@@ -1,9 +1,6 @@
 """Boosting against LightGBM, XGBoost and scikit-learn's AdaBoost, on two threads."""
 
 import contextlib
-import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -216,18 +213,6 @@ def commands():
         assert (written.to_numpy() == model.predict(X)).all()
 
 
-def first_compilation():
-    print_header("`boost fit` on 300 rows, in a new process", "Time")
-    with tempfile.TemporaryDirectory() as folder:
-        X, y = tables.with_text(300, [5])
-        X.assign(label=y).to_csv(path := f"{folder}/rows.csv", index=False)
-        command = [sys.executable, "-m", "multiweights", "boost", "fit", path]
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-        start = partial(subprocess.run, command, env=environment, capture_output=True, check=True)
-        print_row("empty cache", duration(timed(start, repeats=1)[0]))
-        print_row("afterwards", duration(timed(start)[0]))
-
-
 SECTIONS = [
     large_depth_1,
     large_depth_3,
@@ -239,5 +224,4 @@ SECTIONS = [
     sparse_words,
     memory,
     commands,
-    first_compilation,
 ]
