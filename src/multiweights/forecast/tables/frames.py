@@ -179,7 +179,7 @@ class Table:
         """A frame of the user's kind."""
         backend = self.keys.implementation
         made = {name: new_column(name, values, backend) for name, values in columns.items()}
-        return nw.from_dict(made, backend=backend).to_native()
+        return nw.from_dict(made).to_native()
 
     def matrix_frame(self, matrix: Floats, names: Sequence[str]) -> Any:
         """A frame of the user's kind with the table's rows."""
@@ -197,7 +197,7 @@ class Table:
     def _beside_keys(self, columns: Mapping[str, Floats]) -> Frame:
         backend = self.keys.implementation
         added = {name: new_column(name, values, backend) for name, values in columns.items()}
-        return nw.from_dict(self.keys.to_dict() | added, backend=backend)
+        return nw.from_dict(self.keys.to_dict() | added)
 
     def _indexed(self, frame: Frame) -> Any:
         """The native frame, with the table's index if it had one."""
