@@ -36,7 +36,10 @@ def test_a_period_is_its_first_day(read, cell):
     assert times(read, cell) == [dt.date(2024, 4, 1)]
 
 
-@pytest.mark.parametrize("offsets", [("+02:00", "+01:00"), ("+0200", "+0100"), ("+02", "+01")])
+@pytest.mark.parametrize(
+    "offsets",
+    [("+02:00", "+01:00"), ("+0200", "+0100"), ("+02", "+01"), (" UTC+02:00", " GMT+0100")],
+)
 def test_the_hour_that_a_clock_change_repeats(read, offsets):
     cells = [f"2024-10-27 02:30:00{offset}" for offset in offsets] + ["2024-10-27T02:30:00Z"]
     expected = [dt.datetime(2024, 10, 27, hour, 30, tzinfo=dt.UTC) for hour in range(3)]

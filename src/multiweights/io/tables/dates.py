@@ -49,6 +49,7 @@ _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PS
 # Bangladesh, China and the Philippines use these too. The other season's name settles it.
 _SHARED_ZONES = {"BST": "GMT", "CST": "CDT", "PST": "PDT"}
 _ZONE = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?([A-Z]{3,4})$"
+_NAMED_OFFSET = r"(?:UTC|GMT)([-+]\d\d)"
 _ABOVE_12 = "(1[3-9]|[23][0-9])"
 #: 01.2024, which would pass for a number.
 DOTTED_MONTH = re.compile(r"^(0[1-9]|1[0-2])\.(19|20)\d\d$")
@@ -85,7 +86,7 @@ def shown_order(text: pl.Series) -> bool | None:
 
 def looks_like_time(value: str) -> bool:
     """Whether a value has the shape of a date or time."""
-    value = re.sub(_DECORATION, "", value)
+    value = re.sub(_NAMED_OFFSET, r"\1", re.sub(_DECORATION, "", value))
     return bool(_period(value) or _format(value, None) or re.search(_ZONE, value))
 
 
@@ -163,6 +164,8 @@ def _respelled(text: pl.Series, value: str) -> pl.Series:
         text = text.str.replace(f"(?i)^{period}$", _PERIODS[period]).str.replace_many(_QUARTERS)
     if re.search(_LONG_MONTH, f"{value} "):
         text = text.str.replace(_LONG_MONTH, "${1}${3}")
+    if re.search(_NAMED_OFFSET, value):
+        return text.str.replace(_NAMED_OFFSET, "${1}")
     if not re.search(_ZONE, value):
         return text
     zones = text.str.extract(_ZONE)
