@@ -99,7 +99,20 @@ FORMS = {
     "gzip": gzip.compress(GERMAN.encode("utf-16")),
 } | {
     f"missing as {marker}": CLEAN.replace(",,", f",{marker},")
-    for marker in ["NA", "#N/A", "n/a", "NaN", "nan", "NULL", "None", "-", "#SPILL!", '"NA"', " "]
+    for marker in [
+        "NA",
+        "#N/A",
+        "n/a",
+        "NaN",
+        "nan",
+        "NULL",
+        "None",
+        "-",
+        "#DIV/0!",
+        '"NA"',
+        " ",
+        "#SPILL!",
+    ]
 }
 
 

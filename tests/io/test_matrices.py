@@ -83,7 +83,7 @@ def test_a_bad_payoff_is_named(matrix, text, message):
 @pytest.mark.parametrize("marker", ["NA", "NaN"])
 def test_a_late_row_of_missing_payoffs_is_not_an_empty_row(matrix, marker):
     rows = "1,0.5\n" * 20_000
-    with pytest.raises(InputError, match="row 20001, column 1"):
+    with pytest.raises(InputError, match=f"(?i)row 20001, column 1: '{marker}'"):
         matrix(f"{rows}{marker},{marker}\n{rows}")
 
 

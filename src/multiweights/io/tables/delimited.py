@@ -125,7 +125,8 @@ class Delimited:
 def _worth_keeping(written: pl.DataFrame, cells: pl.DataFrame) -> list[pl.Series]:
     """The columns whose text says more than their numbers, or keeps a row from looking empty."""
     longer = [text for text in written if text.count() > cells[text.name].count()]
-    bare = cells.select(pl.all_horizontal(cs.numeric().is_null())).to_series()
+    is_absent = cs.numeric().cast(pl.Float64).fill_nan(None).is_null()
+    bare = cells.select(pl.all_horizontal(is_absent)).to_series()
     return [c for c in longer if c.filter(bare).count() or len(unread_rows(c, cells[c.name]))]
 
 
