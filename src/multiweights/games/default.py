@@ -62,6 +62,7 @@ def _search(record: Record, start: tuple[Floats, Floats] | None) -> None:
     first = record.judge(*start) if start else uniform
     record.report()
     is_near = first.gap < _NEAR_START * uniform.gap
+    # Asked first in any case: it plans a sparse factor under the time limit, for later steps too.
     if _is_cheap_to_factor(record) and not is_near:
         _solve_from_scratch(record, Subgame(*map(np.arange, payoffs.shape)))
     rough = _find_support(record, first if first.gap < 3 * uniform.gap else uniform, is_near)

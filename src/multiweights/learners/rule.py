@@ -90,7 +90,7 @@ class Rule(ABC):
             cls.name = cls.__name__
         if abstract:
             return
-        if not cls.__module__.startswith("multiweights.") and cls.name in _built_in_names():
+        if not _is_built_in(cls) and cls.name in _built_in_names():
             raise InputError(f"the name {cls.name!r} belongs to a built-in rule")
         _RULES[cls.name] = cls
 
@@ -144,6 +144,10 @@ class Rule(ABC):
         return asdict(self)
 
 
+def _is_built_in(rule: type[Rule]) -> bool:
+    return rule.__module__.startswith("multiweights.")
+
+
 Weigh = Callable[[State, Floats, Floats], None]
 View = Callable[[Any], Any]
 
@@ -155,7 +159,7 @@ def _as_they_are(arrays: Any) -> Any:
 
 def view_for(rule: type[Rule]) -> View:
     """How a kernel sees a tuple of arrays: spans are quicker, but users' rules expect NumPy."""
-    return spans if rule.__module__.startswith("multiweights.") else _as_they_are
+    return spans if _is_built_in(rule) else _as_they_are
 
 
 @cache
@@ -190,7 +194,7 @@ def _built_in_names() -> frozenset[str]:
     package = importlib.import_module("multiweights.learners.rules")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
-    return frozenset(n for n, rule in _RULES.items() if rule.__module__.startswith("multiweights."))
+    return frozenset(n for n, rule in _RULES.items() if _is_built_in(rule))
 
 
 def make_rule(name: str, settings: Mapping[str, Any]) -> Rule:

@@ -11,7 +11,9 @@ _HARMLESS = r"^[-+]([0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?$"
 def guarded(text: pl.Series) -> pl.Series:
     """Put an apostrophe before whatever a spreadsheet would take for a formula."""
     risky = text.str.contains(_CELL_START + _FORMULA)
-    if not (risky.any() and (risky := risky & ~text.str.contains(_HARMLESS)).any()):
+    if risky.any():
+        risky &= ~text.str.contains(_HARMLESS)
+    if not risky.any():
         return text
     return text.str.replace_all(_CELL_START + _FORMULA, "${1}'${2}").zip_with(risky, text)
 
